@@ -1,0 +1,29 @@
+"""One browser and one JupyterLab server for all of the tests in this folder."""
+
+import os
+from pathlib import Path
+
+import pytest
+from lab import BROWSER_NAMES, CHROMIUM, chromium, jupyter_lab
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(pytest.mark.browser)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if CHROMIUM is None:
+        give_up = pytest.fail if os.environ.get("NNLAB_REQUIRE_BROWSER") == "1" else pytest.skip
+        give_up(f"No browser: none of {', '.join(BROWSER_NAMES)} is on PATH.")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def lab(browser):
+    with jupyter_lab(browser) as lab:
+        yield lab

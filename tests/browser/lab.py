@@ -1,0 +1,191 @@
+"""Drive JupyterLab in headless Chromium, for tests and benchmarks.
+
+with chromium() as browser, jupyter_lab(browser) as lab, lab.open(path) as notebook:
+    notebook.run(through="explorers.batch_norm_axes")
+    notebook.output("explorers.batch_norm_axes").get_by_label("H").click()
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+from nbformat.sign import NotebookNotary
+from playwright.sync_api import sync_playwright
+
+ROOT = Path(__file__).parents[2]
+LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, BROWSER_NAMES)), None)
+PROJECTOR = {"width": 1280, "height": 720}
+PATIENCE = 180  # seconds; a lesson may be importing TensorFlow on a busy machine
+
+SERVER_OPTIONS = [
+    "--no-browser",
+    "--allow-root",
+    "--ip=127.0.0.1",
+    "--port=0",
+    "--LabApp.expose_app_in_browser=True",
+    # Nothing below may try the network or search the machine for language servers.
+    "--LabApp.news_url=None",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+    "--LanguageServerManager.autodetect=False",
+]
+SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    "extensionmanager-extension/plugin": {"enabled": False},
+    "docmanager-extension/plugin": {"autosave": False},
+}
+
+
+@contextmanager
+def chromium():
+    """The Chromium on PATH, headless."""
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
+        yield browser
+
+
+@contextmanager
+def jupyter_lab(browser):
+    """A JupyterLab server on loopback that keeps all of its files in a temporary folder."""
+    with tempfile.TemporaryDirectory(prefix="nnlab-") as folder:
+        home = Path(folder)
+        (home / "work").mkdir()
+        folders = {
+            "JUPYTER_CONFIG_DIR": "config",
+            "JUPYTER_DATA_DIR": "data",
+            "JUPYTER_RUNTIME_DIR": "runtime",
+            "JUPYTERLAB_SETTINGS_DIR": "settings",
+            "JUPYTERLAB_WORKSPACES_DIR": "workspaces",
+            "IPYTHONDIR": "ipython",
+        }
+        with (home / "log").open("w") as log:
+            server = subprocess.Popen(
+                [sys.executable, "-m", "jupyterlab", *SERVER_OPTIONS],
+                cwd=home / "work",
+                env=os.environ | {variable: str(home / name) for variable, name in folders.items()},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        try:
+            yield Lab(browser, home, **_wait_for_address(server, home))
+        finally:
+            server.terminate()  # the server stops its kernels as it goes
+            server.wait()
+
+
+def _wait_for_address(server, home):
+    deadline = time.monotonic() + PATIENCE
+    # The page that opens a browser is written after the file with the address, so that one is complete.
+    while not list(home.glob("runtime/jpserver-*-open.html")):
+        if server.poll() is not None or time.monotonic() > deadline:
+            raise RuntimeError(f"JupyterLab did not start:\n{(home / 'log').read_text()}")
+        time.sleep(0.1)
+    info = json.loads(next(home.glob("runtime/jpserver-*.json")).read_text())
+    return {"url": info["url"], "token": info["token"]}
+
+
+class Lab:
+    """A running server, with one notebook open at a time."""
+
+    def __init__(self, browser, home, url, token):
+        self.home, self.url, self.token = home, url, token
+        self.context = browser.new_context(viewport=PROJECTOR)  # shared, so that scripts stay cached
+        self.context.set_default_timeout(PATIENCE * 1000)
+
+    @contextmanager
+    def open(self, path, *, trusted=False, dark=False):
+        """Open a copy of a notebook, unrun."""
+        copy = Path(shutil.copy(path, self.home / "work"))
+        (self.home / "data").mkdir(exist_ok=True)
+        with NotebookNotary(data_dir=str(self.home / "data")) as notary:
+            (notary.sign if trusted else notary.unsign)(nbformat.read(copy, 4))
+        self._reset_settings(dark)
+        page = self.context.new_page()
+        try:
+            page.goto(f"{self.url}lab/tree/{copy.name}?token={self.token}")
+            yield Notebook(page)
+        finally:
+            page.close()
+            sessions, headers = f"{self.url}api/sessions", {"Authorization": f"token {self.token}"}
+            for session in self.context.request.get(sessions, headers=headers).json():
+                self.context.request.delete(f"{sessions}/{session['id']}", headers=headers)
+
+    def _reset_settings(self, dark):
+        # JupyterLab remembers open tabs and a running presentation; each notebook starts without them.
+        for remembered in [*self.home.glob("settings/*/*/*"), *self.home.glob("workspaces/*")]:
+            remembered.unlink()
+        settings = SETTINGS | {
+            "apputils-extension/themes": {"theme": f"JupyterLab {'Dark' if dark else 'Light'}"}
+        }
+        for plugin, values in settings.items():
+            file = self.home / "settings" / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps(values))
+
+
+@dataclass
+class Slide:
+    cells: list[int]
+    height: int  # of the content, in pixels
+    room: int  # the height that fits
+    too_wide: bool
+    words: str  # how it starts
+
+    @property
+    def cut_off(self):
+        return self.height > self.room or self.too_wide
+
+
+class Notebook:
+    """A notebook open in `page`. Cells are named by a piece of their source."""
+
+    def __init__(self, page):
+        self.page = page
+        page.wait_for_function("window.jupyterapp?.shell.currentWidget?.context?.isReady", polling=100)
+        page.evaluate(Path(__file__).with_name("lab.js").read_text())
+        page.evaluate("lesson.ready()")
+        self.cells = page.evaluate("lesson.cells()")
+
+    def find(self, text):
+        """The index of the first code cell whose source holds `text`."""
+        for index, cell in enumerate(self.cells):
+            if cell["type"] == "code" and text in cell["source"]:
+                return index
+        raise LookupError(f"No code cell holds {text!r}.")
+
+    def cell(self, index):
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(index)
+
+    def output(self, text):
+        """The output area of the first code cell that holds `text`, scrolled into view."""
+        index = self.find(text)
+        self.page.evaluate("index => lesson.show(index)", index)
+        return self.cell(index).locator(".jp-Cell-outputArea")
+
+    def run(self, through=None, *, start=None):
+        """Run from the top, or the cell holding `start`, to the end, or the cell holding `through`."""
+        first = 0 if start is None else self.find(start)
+        last = len(self.cells) - 1 if through is None else self.find(through)
+        self.page.evaluate("range => lesson.run(...range)", [first, last, PATIENCE])
+
+    def problems(self):
+        """What a learner should never meet on the page, one line for each."""
+        return self.page.evaluate("lesson.problems()")
+
+    def slides(self):
+        """Present with jupyterlab-deck, and yield each slide while it is on the screen."""
+        self.page.evaluate("lesson.present()")
+        while True:
+            yield Slide(**self.page.evaluate("lesson.slide()"))
+            if not self.page.evaluate("lesson.advance()"):
+                return
