@@ -1,4 +1,4 @@
-"""One browser and one JupyterLab server for all of the tests in this folder."""
+"""One browser and one JupyterLab server for each file of tests in this folder."""
 
 import os
 from pathlib import Path
@@ -14,7 +14,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.browser)
 
 
-@pytest.fixture(scope="session")
+# Not for the whole session: Playwright holds the event loop, which tests that run notebooks need.
+@pytest.fixture(scope="module")
 def browser():
     if CHROMIUM is None:
         give_up = pytest.fail if os.environ.get("NNLAB_REQUIRE_BROWSER") == "1" else pytest.skip
@@ -23,7 +24,7 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def lab(browser):
     with jupyter_lab(browser) as lab:
         yield lab

@@ -63,6 +63,8 @@
   window.lesson = {
     cells: () => notebook.widgets.map(({ model }) => ({ type: model.type, source: model.sharedModel.getSource() })),
 
+    trusted: () => notebook.widgets.every(({ model }) => model.type !== "code" || model.trusted),
+
     async ready() {
       await app.restored;
       await panel.revealed;

@@ -67,11 +67,15 @@ def jupyter_lab(browser):
             "JUPYTERLAB_WORKSPACES_DIR": "workspaces",
             "IPYTHONDIR": "ipython",
         }
+        environment = os.environ | {variable: str(home / name) for variable, name in folders.items()}
+        # A learner's kernel has none of these. Each would hide TensorFlow's log from the tests.
+        for variable in ("PYTEST_CURRENT_TEST", "TF_CPP_MIN_LOG_LEVEL", "TF_ENABLE_ONEDNN_OPTS"):
+            environment.pop(variable, None)
         with (home / "log").open("w") as log:
             server = subprocess.Popen(
                 [sys.executable, "-m", "jupyterlab", *SERVER_OPTIONS],
                 cwd=home / "work",
-                env=os.environ | {variable: str(home / name) for variable, name in folders.items()},
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -155,6 +159,7 @@ class Notebook:
         page.evaluate(Path(__file__).with_name("lab.js").read_text())
         page.evaluate("lesson.ready()")
         self.cells = page.evaluate("lesson.cells()")
+        self.trusted = page.evaluate("lesson.trusted()")
 
     def find(self, text):
         """The index of the first code cell whose source holds `text`."""
