@@ -1,0 +1,48 @@
+"""Neural-network operations in plain NumPy, written to be read and checked against TensorFlow."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nnlab import datasets
+from nnlab.layers.activations import GELU, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
+from nnlab.layers.attention import MultiHeadAttention
+from nnlab.layers.base import Layer
+from nnlab.layers.containers import Container, Residual, Sequential
+from nnlab.layers.convolution import AvgPool2D, Conv2D, Flatten, MaxPool2D
+from nnlab.layers.dense import Dense
+from nnlab.layers.dropout import Dropout
+from nnlab.layers.embedding import Embedding, PositionEmbedding
+from nnlab.layers.normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm, RMSNorm
+from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy, Loss, MeanSquaredError
+from nnlab.metrics import accuracy
+from nnlab.optimizers import SGD, Adagrad, Adam, AdamW, Optimizer, RMSprop
+from nnlab.training import Diverged, History, fit
+
+if TYPE_CHECKING:
+    from nnlab import visuals
+    from nnlab.checks import compare, from_keras, to_keras, verify
+    from nnlab.exercises import check, hint
+
+__all__ = [
+    "GELU", "SGD", "Adagrad", "Adam", "AdamW", "AvgPool2D", "BatchNorm", "BinaryCrossEntropy",
+    "CategoricalCrossEntropy", "Container", "Conv2D", "Dense", "Diverged", "Dropout", "Embedding", "Flatten",
+    "GroupNorm", "History", "InstanceNorm", "Layer", "LayerNorm", "LeakyReLU", "Loss", "MaxPool2D",
+    "MeanSquaredError", "MultiHeadAttention", "Optimizer", "PositionEmbedding", "RMSNorm", "RMSprop", "ReLU",
+    "Residual", "Sequential", "Sigmoid", "Softmax", "Tanh", "accuracy", "check", "compare", "datasets", "fit",
+    "from_keras", "hint", "to_keras", "verify", "visuals",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """Load everything that is not maths on first use, so that `import nnlab` stays quick."""
+    if name == "visuals":
+        return import_module("nnlab.visuals")
+    if name in ("compare", "verify", "to_keras", "from_keras"):
+        return getattr(import_module("nnlab.checks"), name)
+    if name in ("check", "hint"):
+        return getattr(import_module("nnlab.exercises"), name)
+    raise AttributeError(f"module 'nnlab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

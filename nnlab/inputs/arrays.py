@@ -1,0 +1,82 @@
+"""Anything array-like as an array of floats."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nnlab.inputs import frames
+
+Array = NDArray[Any]
+
+
+def as_floats(value: ArrayLike, name: str) -> Array:
+    """Floats keep their type and are not copied. Integers, booleans and lists become float64."""
+    array = value if type(value) is np.ndarray else _as_array(value, name)
+    if array.size == 0:
+        raise ValueError(f"{name} is empty (shape {array.shape}). Check the slice or filter that made it.")
+    if array.dtype.kind == "f":
+        return array
+    if array.dtype.kind not in "biu":
+        for item in array.flat:
+            if array.dtype.kind != "O" or not isinstance(item, Real | np.bool_):
+                cure = frames.TEXT_CURE if isinstance(item, str) else "Convert it to real numbers first."
+                raise ValueError(f"{name} must hold real numbers, but holds {item!r:.60}. {cure}")
+    return array.astype(np.float64)
+
+
+def _as_array(value: ArrayLike, name: str) -> Array:
+    if frames.is_pandas(value):
+        return frames.numbers(value, name)
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths. Pad or trim them to one length.") from None
+
+
+def as_finite(value: ArrayLike, name: str, cure: str = "Drop those rows or fill them in.") -> Array:
+    """Like `as_floats`, with NaN and infinity refused."""
+    array = as_floats(value, name)
+    require_all(np.isfinite(array), array, f"{name} must hold no NaN or infinity", cure)
+    return array
+
+
+def as_samples(value: ArrayLike, name: str, columns: list[Any] | None) -> Array:
+    """A whole data set, one sample a row, with a table's columns put in the order of `columns`."""
+    samples = as_finite(frames.arrange(value, name, columns), name)
+    if samples.ndim < 2:
+        raise ValueError(
+            f"{name} needs one row for each sample, but has shape {samples.shape}. "
+            f"Use {name}.reshape(-1, 1) for one feature, or {name}.reshape(1, -1) for one sample."
+        )
+    return samples
+
+
+def as_indices(values: Array, count: int, name: str, cure: str) -> Array:
+    """Whole numbers from 0 to `count` - 1. NumPy would let -1 wrap round and cut 1.9 down to 1."""
+    valid = (values >= 0) & (values < count) & (values == np.floor(values))
+    require_all(valid, values, f"{name} must hold whole numbers from 0 to {count - 1}", cure)
+    return values.astype(np.intp)
+
+
+def require_all(valid: Array, values: Array, rule: str, cure: str) -> None:
+    """Refuse `values`, quoting the first one that is not `valid`."""
+    if not valid.all():
+        index = np.unravel_index(np.argmin(valid), np.shape(valid))
+        where = f" at index {[int(i) for i in index]}" if index else ""
+        raise ValueError(f"{rule}, but found {values[index]:g}{where}. {cure}")
+
+
+def require_shape(x: Array, layer: object, *expected: int | str) -> None:
+    """Refuse an input of the wrong shape. A word stands for any size, and "..." for any leading axes."""
+    wanted = expected[1:] if expected[0] == "..." else expected
+    found = x.shape[-len(wanted) :] if expected[0] == "..." else x.shape
+    if found != wanted and (
+        len(found) != len(wanted)
+        or any(isinstance(w, int) and w != f for w, f in zip(wanted, found, strict=True))
+    ):
+        raise ValueError(
+            f"x has shape {x.shape}, but {layer!r} takes ({', '.join(map(str, expected))}). "
+            "Reshape or transpose x, or build the layer with sizes that fit it."
+        )

@@ -1,0 +1,91 @@
+"""pandas tables: numbers out, and column names kept for messages and for getting the order right."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+TEXT_CURE = (
+    "Turn text labels into class numbers with pandas.factorize, and text features into 0/1 columns with "
+    "pandas.get_dummies."
+)
+
+
+def is_pandas(value: object) -> bool:
+    pandas = sys.modules.get("pandas")  # whoever holds a table has imported pandas already
+    return pandas is not None and isinstance(value, pandas.DataFrame | pandas.Series)
+
+
+def column_names(value: Any) -> list[Any] | None:
+    return list(value.columns) if is_pandas(value) and value.ndim == 2 else None
+
+
+def arrange(value: Any, name: str, columns: list[Any] | None) -> Any:
+    """A table with exactly `columns`, in that order. Other inputs have no names to go by and pass through."""
+    if not is_pandas(value):
+        return value
+    table = value.to_frame() if value.ndim == 1 else value
+    if columns is None or list(table.columns) == columns:
+        return table
+    if missing := [column for column in columns if column not in table.columns]:
+        raise ValueError(
+            f"{name} lacks the columns {missing} that the model was fitted on; it has {list(table.columns)}. "
+            "Add or rename them."
+        )
+    if len(arranged := table[columns].columns) != len(columns):
+        raise ValueError(
+            f"{name} repeats the column names {set(arranged[arranged.duplicated()])}. Rename them."
+        )
+    return table[columns]
+
+
+def require_same_order(X: Any, y: Any) -> None:
+    """Rows pair up by position, so a table and its labels that were shuffled apart would train on noise."""
+    if not (is_pandas(X) and is_pandas(y)) or X.index.equals(y.index):
+        return
+    if X.index.isin(y.index).all() and y.index.isin(X.index).all():
+        raise ValueError(
+            "X and y have the same row labels in different orders. Pass y.loc[X.index] to pair the rows by "
+            "label, or y.to_numpy() to pair them by position."
+        )
+
+
+def numbers(value: Any, name: str) -> Any:
+    """The values of a DataFrame or Series, with a refusal that names every column that is in the way."""
+    table = value.to_frame(name=name if value.name is None else value.name) if value.ndim == 1 else value
+    faults = [f"Column {label!r} {fault}" for label, column in table.items() if (fault := _fault(column))]
+    if faults:
+        more = [f"{len(faults) - 5} more columns have such faults."] if len(faults) > 5 else []
+        raise ValueError("\n".join([f"{name} must hold only numbers.", *faults[:5], *more]))
+    return value.to_numpy(
+        dtype=np.float32 if all(kind == np.float32 for kind in table.dtypes) else np.float64
+    )
+
+
+def _fault(column: Any) -> str | None:
+    import pandas as pd
+
+    if column.dtype.kind in "mM":
+        return "holds dates or times. Drop it, or derive a number from it, such as days since the first."
+    present = column.dropna()
+    if column.dtype.kind not in "biuf" and len(present):
+        present = present.astype(object).infer_objects()
+    if present.dtype.kind not in "biuf" and len(present):
+        words = present[pd.to_numeric(present, errors="coerce").isna()]
+        if words.empty:
+            return "holds numbers stored as text. Convert it with pandas.to_numeric."
+        if len(words) == len(present) and not words.astype(str).str.contains(r"\d|[;\t]").any():
+            return f"holds text, such as {words.iloc[0]!r:.60}. {TEXT_CURE}"
+        return (
+            f"holds text, such as {words.iloc[0]!r:.60} in row {words.index[0]}. If it should hold numbers, "
+            "tell pandas.read_csv how the file is written (sep=, decimal=, thousands=, na_values=, "
+            f"skiprows=). If not, drop it or encode it. {TEXT_CURE}"
+        )
+    if len(present) < len(column):
+        return (
+            f"has missing values in {len(column) - len(present)} of {len(column)} rows, the first in row "
+            f"{column.index[column.isna()][0]}. Drop them with dropna, or fill them in with fillna."
+        )
+    if np.isinf(present.to_numpy(dtype=float)).any():
+        return "holds infinity, perhaps from a division by zero. Drop those rows or replace the values."
+    return None
