@@ -4,15 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nnlab import datasets
-from nnlab.layers.activations import GELU, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
-from nnlab.layers.attention import MultiHeadAttention
-from nnlab.layers.base import Layer
-from nnlab.layers.containers import Container, Residual, Sequential
-from nnlab.layers.convolution import AvgPool2D, Conv2D, Flatten, MaxPool2D
-from nnlab.layers.dense import Dense
-from nnlab.layers.dropout import Dropout
-from nnlab.layers.embedding import Embedding, PositionEmbedding
-from nnlab.layers.normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm, RMSNorm
+from nnlab.layers import (
+    GELU,
+    AvgPool2D,
+    BatchNorm,
+    Container,
+    Conv2D,
+    Dense,
+    Dropout,
+    Embedding,
+    Flatten,
+    GroupNorm,
+    InstanceNorm,
+    Layer,
+    LayerNorm,
+    LeakyReLU,
+    MaxPool2D,
+    MultiHeadAttention,
+    PositionEmbedding,
+    ReLU,
+    Residual,
+    RMSNorm,
+    Sequential,
+    Sigmoid,
+    Softmax,
+    Tanh,
+)
 from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy, Loss, MeanSquaredError
 from nnlab.metrics import accuracy
 from nnlab.optimizers import SGD, Adagrad, Adam, AdamW, Optimizer, RMSprop

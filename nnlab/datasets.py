@@ -14,7 +14,7 @@ from nnlab.inputs.settings import Seed, whole
 
 
 def spiral(samples: int = 100, classes: int = 3, *, rng: Seed = 0) -> tuple[Array, Array]:
-    """Points X (samples × classes, 2) on interleaved arms, and their labels y. Seed 0 gives the book's points."""
+    """Points X (samples × classes, 2) on interleaved arms, and labels y. Seed 0 gives the book's."""
     from nnfs.datasets import spiral_data
 
     return _draw(spiral_data, samples, classes, rng)

@@ -140,10 +140,9 @@ class BinaryCrossEntropy(Loss):
     def _backward(self, y_pred: Array, y_true: Array) -> Array:
         yes, no = self._probabilities(y_pred)
         if self.from_logits:
-            gradient = (1 - y_true) * yes - y_true * no  # p - y, without its rounding to 0
-        else:
-            gradient = (1 - y_true) / no - y_true / yes
-        return gradient / _values_per_sample(y_pred)
+            # p - y, without its rounding to 0
+            return ((1 - y_true) * yes - y_true * no) / _values_per_sample(y_pred)
+        return ((1 - y_true) / no - y_true / yes) / _values_per_sample(y_pred)
 
     def _probabilities(self, y_pred: Array) -> tuple[Array, Array]:
         if self.from_logits:

@@ -84,9 +84,7 @@ def _params_and_grads(model: Layer) -> tuple[list[Array], list[Array]]:
         for name, param in layer.params.items():
             gradient = layer.grads.get(name)
             if gradient is None:
-                raise ValueError(
-                    f"{layer!r} has no gradient for {name}. Call forward and backward before step."
-                )
+                raise ValueError(f"{layer!r} has no gradient for {name}. Call backward before step.")
             if np.shape(gradient) != param.shape:
                 raise ValueError(
                     f"The gradient of {name} in {layer!r} has shape {np.shape(gradient)}, but {name} has shape "

@@ -35,7 +35,8 @@ class History:
 
     def __repr__(self) -> str:
         # No figures: they differ between processors, and a notebook records a cell that ends in `fit`.
-        return f"History of {len(self.loss)} epochs: {', '.join(name for name in vars(self) if vars(self)[name])}"
+        kept = [name for name, figures in vars(self).items() if figures]
+        return f"History of {len(self.loss)} epochs: {', '.join(kept)}"
 
 
 class Diverged(ValueError):
@@ -43,8 +44,9 @@ class Diverged(ValueError):
 
     def __init__(self, what: str, step: int, epoch: int) -> None:
         super().__init__(
-            f"Training diverged: {what} became NaN or infinite at step {step} (epoch {epoch}). The likely cause "
-            "is a learning rate that is too high, or inputs that were not scaled. Mend that and build a new model."
+            f"Training diverged: {what} became NaN or infinite at step {step} (epoch {epoch}). The likely "
+            "cause is a learning rate that is too high, or inputs that were not scaled. Mend that, then "
+            "start again with a new model."
         )
 
 
@@ -159,8 +161,8 @@ def _from_logits(layers: list[Layer], loss: Loss, rank: int) -> tuple[list[Layer
         return layers, loss
     if loss.from_logits:
         raise ValueError(
-            f"The loss has from_logits=True, but the model ends in {last!r}, which would then be applied twice. "
-            "Remove that layer or from_logits=True."
+            f"The loss has from_logits=True, but the model ends in {last!r}, which would then be applied "
+            "twice. Remove that layer or from_logits=True."
         )
     if isinstance(last, Softmax):
         belongs_to_loss = isinstance(loss, CategoricalCrossEntropy) and last.axis in (-1, rank - 1)
@@ -182,7 +184,7 @@ def _data_set(
     )
     if true_values.shape[:1] != samples.shape[:1]:
         raise ValueError(
-            f"{prefix}X and {prefix}y differ in length: their shapes are {samples.shape} and {true_values.shape}. "
+            f"{prefix}X and {prefix}y differ in length: shapes {samples.shape} and {true_values.shape}. "
             "Give one row of y for each row of X."
         )
     frames.require_same_order(X, y)

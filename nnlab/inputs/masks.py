@@ -12,8 +12,8 @@ def as_mask(mask: ArrayLike, batch: int, length: int) -> Array:
     require_all((values == 0) | (values == 1), values, "mask must hold True and False", cure)
     if values.shape == (batch, length) and batch == length > 1:
         raise ValueError(
-            f"mask has shape {values.shape}, which could be (N, keys) or (queries, keys). Pass mask[:, None, :] "
-            "for a padding mask, or mask[None] for one pattern that every sequence shares."
+            f"mask has shape {values.shape}, which could be (N, keys) or (queries, keys). Pass "
+            "mask[:, None, :] for a padding mask, or mask[None] for one pattern that every sequence shares."
         )
     if values.shape == (batch, length):
         values = values[:, None, :]
@@ -24,7 +24,7 @@ def as_mask(mask: ArrayLike, batch: int, length: int) -> Array:
         size not in (1, wanted) for size, wanted in zip(values.shape, full, strict=True)
     ):
         raise ValueError(
-            f"mask has shape {values.shape}, but needs (N, queries, keys) = {full}, with 1 for any axis along "
-            "which it does not change."
+            f"mask has shape {values.shape}, but needs (N, queries, keys) = {full}, with 1 for any axis "
+            "along which it does not change."
         )
     return values == 1

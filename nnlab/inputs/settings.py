@@ -59,7 +59,7 @@ def resolve_axes(axes: Axes, rank: int, name: str = "axes") -> Axes:
     """`axes` counted from the front and sorted, once the input's rank is known."""
     if not all(-rank <= axis < rank for axis in axes):
         raise ValueError(
-            f"{name}={axes} is out of range for an input with {rank} axes. Count from 0, or from -1 at the end."
+            f"{name}={axes} is out of range for an input with {rank} axes. Count from 0, or back from -1."
         )
     resolved = tuple(sorted({axis % rank for axis in axes}))
     if len(resolved) < len(axes):

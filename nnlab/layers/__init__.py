@@ -1,1 +1,38 @@
 """The layers. Each has its forward pass above its backward pass; `base` holds what they share."""
+
+from nnlab.layers.activations import GELU, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
+from nnlab.layers.attention import MultiHeadAttention
+from nnlab.layers.base import Layer
+from nnlab.layers.containers import Container, Residual, Sequential
+from nnlab.layers.convolution import AvgPool2D, Conv2D, Flatten, MaxPool2D
+from nnlab.layers.dense import Dense
+from nnlab.layers.dropout import Dropout
+from nnlab.layers.embedding import Embedding, PositionEmbedding
+from nnlab.layers.normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm, RMSNorm
+
+__all__ = [
+    "GELU",
+    "AvgPool2D",
+    "BatchNorm",
+    "Container",
+    "Conv2D",
+    "Dense",
+    "Dropout",
+    "Embedding",
+    "Flatten",
+    "GroupNorm",
+    "InstanceNorm",
+    "Layer",
+    "LayerNorm",
+    "LeakyReLU",
+    "MaxPool2D",
+    "MultiHeadAttention",
+    "PositionEmbedding",
+    "RMSNorm",
+    "ReLU",
+    "Residual",
+    "Sequential",
+    "Sigmoid",
+    "Softmax",
+    "Tanh",
+]  # fmt: skip

@@ -58,7 +58,7 @@ class Layer:
         return self.forward(x, training, **options)
 
     def backward(self, dy: ArrayLike) -> Array:
-        """Given the loss's gradient at the latest output, fill `grads` and return its gradient at the input."""
+        """From the loss's gradient at the latest output, fill `grads` and return that at the input."""
         y = self.output
         if y is None:
             raise ValueError(
@@ -73,7 +73,7 @@ class Layer:
         return self._backward(dy.astype(y.dtype, copy=False))
 
     def predict(self, X: ArrayLike, batch_size: int = 256) -> Array:
-        """The outputs in inference mode, computed a batch at a time. A pending `backward` is left alone."""
+        """The outputs in inference mode, a batch at a time. A pending `backward` is left alone."""
         X, batch_size = as_samples(X, "X", self.columns), whole(batch_size, "batch_size")
         model = self._stand_in()
         first = model.forward(X[:batch_size])

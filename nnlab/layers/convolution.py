@@ -22,7 +22,7 @@ def _matrix(array: Array, row_axes: int) -> Array:
 
 
 class Conv2D(SlidingWindow):
-    """One dense layer applied to every window of an image. `W` is (height, width, in, out) and not flipped."""
+    """One dense layer applied to every window of an image. `W` is (height, width, in, out), not flipped."""
 
     def __init__(
         self,

@@ -81,7 +81,7 @@ class Normalization(Layer):
         return result
 
     def _prepare(self, x: Array) -> tuple[Layout, tuple[int, ...]]:
-        """The layout for `x`, and the shape that lines gamma up with it. Makes the arrays at the first call."""
+        """The layout for `x`, and the shape that lines gamma up with it. The first call builds."""
         shape, axes, shared = layout = self._layout(x.shape)
         if self._in_batches and (0 not in shared or (0 in axes and not isinstance(self, BatchNorm))):
             raise ValueError(
@@ -108,8 +108,8 @@ class Normalization(Layer):
         for name, start in starts.items():
             if np.shape(start) not in (shape, ()):
                 raise ValueError(
-                    f"{name} was given shape {np.shape(start)}, but for this input {self!r} needs shape {shape}. "
-                    "Give one number, or one for each position on the axes that it spans."
+                    f"{name} was given shape {np.shape(start)}, but for this input {self!r} needs "
+                    f"shape {shape}. Give one number, or one for each position on the axes that it spans."
                 )
         self.params.clear()
         self.state.clear()
