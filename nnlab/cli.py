@@ -1,6 +1,7 @@
 """The `nnlab` command."""
 
 import argparse
+import io
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -15,13 +16,28 @@ def parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
-    command("record", "run notebooks and store their outputs").add_argument(
-        "paths", metavar="PATH", type=Path, nargs="*", default=[Path("notebooks")]
-    )
+    lessons = Path("notebooks") if Path("notebooks").is_dir() else Path()
+    default = "(default: notebooks/ if there is one, else this folder)"
+
+    init = command("init", "copy the lessons into a folder, keeping whatever is there")
+    init.add_argument("folder", metavar="DIR", type=Path, help="made if it does not exist")
+
+    lab = command("lab", "open JupyterLab")
+    lab.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=lessons, help=default)
+
+    validate = command("validate", "run notebooks and fail if an output differs from the recorded one")
+    record = command("record", "run notebooks and store their outputs")
+    notebooks = f"a notebook or a folder of them {default}"
+    for each in (validate, record):
+        each.add_argument("paths", metavar="PATH", type=Path, nargs="*", default=[lessons], help=notebooks)
+
+    command("doctor", "check Python, the kernel, widgets and TensorFlow, and say how to mend them")
     return nnlab
 
 
 def main(argv: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot carry ε or ✓
     arguments = vars(parser().parse_args(argv))
     name = arguments.pop("command")
     # Imported late, so that `doctor` still runs when another command's libraries are broken.
@@ -31,3 +47,5 @@ def main(argv: list[str] | None = None) -> int:
     except (CommandError, OSError) as error:
         print(f"nnlab {name}: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,10 +1,12 @@
 """Find and read the notebooks that a command was pointed at."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
+from nbval.plugin import find_comment_markers, find_metadata_tags
 
 from nnlab.commands import CommandError
 
@@ -34,9 +36,9 @@ def _under(path: Path) -> Iterator[Path]:
 
 def read(path: Path) -> NotebookNode:
     try:
-        notebook = nbformat.read(path, as_version=4, capture_validation_error=(invalid := {}))
-        if invalid:
-            raise invalid["ValidationError"]
+        notebook = nbformat.reader.reads(path.read_text(encoding="utf-8"))
+        notebook = nbformat.convert(notebook, 4)
+        nbformat.validate(notebook, relax_add_props=True)
     except Exception as error:  # nbformat has no one exception for a damaged file
         cause = str(error.__cause__ or error).partition("\n")[0]
         raise CommandError(
@@ -49,6 +51,17 @@ def read(path: Path) -> NotebookNode:
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
     """The cells that run, so that the nth of them is `[n]` in a recorded notebook."""
     return [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
+
+
+def markers(cell: NotebookNode) -> dict[str, bool]:
+    """What a cell's tags and comments ask of nbval: "skip", "check" and "check_exception"."""
+    return dict([*find_metadata_tags(cell.metadata), *find_comment_markers(cell.source)])
+
+
+def environment() -> dict[str, str]:
+    """The variables that a notebook runs under, the same for recording and for validating."""
+    # Side by side, notebooks already fill the cores, and idle BLAS threads spin.
+    return {"OPENBLAS_NUM_THREADS": "1", **os.environ}
 
 
 def locate(path: Path, number: int, cell: NotebookNode) -> str:

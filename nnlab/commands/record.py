@@ -10,7 +10,7 @@ import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionError, DeadKernelError
+from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from nbval.plugin import coalesce_streams
 
@@ -53,18 +53,14 @@ def _run(notebook: NotebookNode, path: Path) -> None:
 
     # With no folder to search, "python3" can only mean the Python that is running now.
     kernel = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    recorder = Recorder(notebook, kernel, record_timing=False, store_widget_state=False)
+    recorder = Recorder(notebook, kernel, record_timing=False, allow_errors=True, skip_cells_with_tag="")
     cells = notebooks.code_cells(notebook)
-    with recorder.setup_kernel(cwd=path.parent, stderr=subprocess.DEVNULL, cleanup_kc=True):
+    with recorder.setup_kernel(
+        cwd=path.parent, env=notebooks.environment(), stderr=subprocess.DEVNULL, cleanup_kc=True
+    ):
         for number, cell in enumerate(cells, start=1):
-            try:
-                recorder.execute_cell(cell, notebook.cells.index(cell), execution_count=number)
-            except CellExecutionError as error:
-                where = notebooks.locate(path, number, cell)
-                raise CommandError(f"{where}: {error.ename}: {error.evalue}") from error
-            except DeadKernelError as error:
-                where = notebooks.locate(path, number, cell)
-                raise CommandError(f"{where}: the kernel died. Did it run out of memory?") from error
+            if failure := _run_cell(recorder, cell, number):
+                raise CommandError(f"{notebooks.locate(path, number, cell)}: {failure}")
 
     for cell in cells:
         cell.outputs = coalesce_streams(cell.outputs)
@@ -73,6 +69,18 @@ def _run(notebook: NotebookNode, path: Path) -> None:
     notebook.metadata.pop("widgets", None)
     notebook.metadata.kernelspec = KERNELSPEC
     notebook.metadata.language_info = {"name": "python"}  # no version, so no diff between machines
+
+
+def _run_cell(recorder: Recorder, cell: NotebookNode, number: int) -> str | None:
+    """Fill in the cell's outputs. If it fails, say how."""
+    try:
+        recorder.execute_cell(cell, recorder.nb.cells.index(cell), execution_count=number)
+    except DeadKernelError:
+        return "the kernel died. Did it run out of memory?"
+    for output in cell.outputs:
+        if output.output_type == "error" and not notebooks.markers(cell).get("check_exception"):
+            return f"{output.ename}: {output.evalue}"
+    return None
 
 
 def _save(notebook: NotebookNode, path: Path) -> None:

@@ -1,0 +1,162 @@
+"""`nnlab doctor`: find what would stop a class, and say how to mend it."""
+
+import os
+import platform
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+NEWEST_PYTHON = (3, 14)  # that TensorFlow has wheels for; pyproject.toml has the same limit
+TIME_LIMIT = 120  # seconds; a virus scanner can make the first import very slow
+WITHOUT_TENSORFLOW = (
+    "Until then the layers, explorers and exercises work; the cells that use TensorFlow do not."
+)
+
+
+class Problem(Exception):
+    def __init__(self, symptom: str, cure: str) -> None:
+        super().__init__(f"{symptom}\n{'Cure:':>20} {cure}")
+
+
+def doctor() -> bool:
+    checks: dict[str, Callable[[], str]] = {
+        "Python": check_python,
+        "Kernel": check_kernel,
+        "Widgets": check_widgets,
+        "TensorFlow": check_tensorflow,
+    }
+    healthy = True
+    for name, check in checks.items():
+        try:
+            print(f"ok       {name:<11} {check()}", flush=True)
+        except Problem as problem:
+            print(f"PROBLEM  {name:<11} {problem}", flush=True)
+            healthy = False
+        except ImportError as error:
+            print(f"PROBLEM  {name:<11} {Problem(str(error), _reinstall('jupyterlab ipywidgets'))}")
+            healthy = False
+    return healthy
+
+
+def check_python() -> str:
+    if _under_rosetta():
+        raise Problem(
+            "This is an Intel build of Python on an Apple silicon Mac, running under Rosetta.",
+            "Install an arm64 or universal Python, and make a new environment from a native terminal.",
+        )
+    return f"{platform.python_version()} on {platform.system()} {platform.machine()}, at {sys.executable}"
+
+
+def check_kernel() -> str:
+    """Start the kernel that JupyterLab would give a lesson, and ask it where it lives."""
+    from jupyter_client.manager import run_kernel
+    from jupyter_core.paths import prefer_environment_over_user
+
+    # Jupyter may prefer either place, so the cure names the one that wins here.
+    scope = "--sys-prefix" if prefer_environment_over_user() else "--user"
+    cure = f'Run: "{sys.executable}" -m ipykernel install {scope}'
+    try:
+        with run_kernel(kernel_name="python3", stderr=subprocess.DEVNULL) as kernel:
+            printed: list[str] = []
+            kernel.execute_interactive(
+                "import sys; print(sys.prefix, end='')",
+                timeout=TIME_LIMIT,
+                output_hook=lambda message: printed.append(message["content"].get("text", "")),
+            )
+    except (OSError, RuntimeError, KeyError) as error:
+        raise Problem(f"The python3 kernel does not start ({error}).", cure) from error
+    prefix = "".join(printed)
+    if Path(prefix).resolve() != Path(sys.prefix).resolve():
+        raise Problem(f"The python3 kernel belongs to another environment, {prefix}.", cure)
+    return "python3 starts, in this environment"
+
+
+def check_widgets() -> str:
+    from jupyter_core.paths import jupyter_path
+    from jupyterlab_server.config import get_page_config
+
+    extension = "@jupyter-widgets/jupyterlab-manager"
+    lab = get_page_config(jupyter_path("labextensions"))
+    if extension not in [found["name"] for found in lab["federated_extensions"]]:
+        raise Problem(
+            "JupyterLab lacks the extension that draws explorers.", _reinstall("jupyterlab_widgets")
+        )
+    if extension in lab["disabledExtensions"]:
+        raise Problem(
+            "The extension that draws explorers is disabled.", f"Run: jupyter labextension enable {extension}"
+        )
+    return f"ipywidgets {version('ipywidgets')}, JupyterLab {version('jupyterlab')}"
+
+
+def check_tensorflow() -> str:
+    # In a process of its own, because a TensorFlow that does not suit the machine can crash or hang.
+    probe = "import tensorflow as tf, keras; print(tf.__version__, 'with Keras', keras.__version__)"
+    try:
+        run = subprocess.run(
+            [sys.executable, "-P", "-c", probe],
+            env={"KERAS_BACKEND": "tensorflow", **os.environ},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=TIME_LIMIT,
+        )
+    except subprocess.TimeoutExpired:
+        raise Problem(
+            f"Importing it took more than {TIME_LIMIT} seconds.",
+            "Try again, since the first import is the slowest. Keep the environment on a local disk.",
+        ) from None
+    if run.returncode:
+        symptom, cure = _diagnose(run.returncode, run.stderr)
+        raise Problem(symptom, f"{cure}\n{'':21}{WITHOUT_TENSORFLOW}")
+    return run.stdout.strip()
+
+
+def _diagnose(status: int, log: str) -> tuple[str, str]:
+    """Why TensorFlow did not load, and the cure."""
+    elsewhere = "Use another computer, JupyterHub or Binder for the comparisons."
+    if _under_rosetta():
+        return "It has no wheel for Intel Python on a Mac.", "Replace Python, as described above."
+    if "No module named 'tensorflow'" in log:
+        if (platform.system(), platform.machine()) == ("Darwin", "x86_64"):
+            return "It has no wheel for Intel Macs.", elsewhere
+        if sys.version_info[:2] > NEWEST_PYTHON:
+            newest = "{}.{}".format(*NEWEST_PYTHON)
+            return (
+                f"It has no wheel for Pythons after {newest}.",
+                f"Make a new environment with Python {newest}.",
+            )
+        if sysconfig.get_platform() in ("win32", "win-arm64"):
+            return (
+                "It has no wheel for 32-bit or Arm Python on Windows.",
+                "Install the x86-64 build of Python.",
+            )
+        return "It is not installed.", f'Run: "{sys.executable}" -m pip install {_tensorflow_package()}'
+    if "DLL load failed" in log or "msvcp140" in log.lower():
+        return (
+            "Windows could not load its libraries, most likely for want of the Visual C++ runtime.",
+            "Install the Microsoft Visual C++ Redistributable (x64), then run `nnlab doctor` again.",
+        )
+    if (
+        status in (-4, 0xC000001D) or "compiled to use AVX" in log
+    ):  # an illegal instruction, on Unix and Windows
+        return "It needs AVX instructions, which this processor or virtual machine lacks.", elsewhere
+    last_line = log.strip().rpartition("\n")[2] or f"exit status {status}"
+    return f"It failed to load: {last_line}", _reinstall(_tensorflow_package())
+
+
+def _under_rosetta() -> bool:
+    # Rosetta reports an Intel machine, but the kernel's own version string still names the real one.
+    return (platform.system(), platform.machine()) == ("Darwin", "x86_64") and "ARM64" in platform.version()
+
+
+def _tensorflow_package() -> str:
+    return (
+        "tensorflow-cpu" if (platform.system(), platform.machine()) == ("Linux", "x86_64") else "tensorflow"
+    )
+
+
+def _reinstall(packages: str) -> str:
+    return f'Run: "{sys.executable}" -m pip install --force-reinstall {packages}'
