@@ -1,4 +1,4 @@
-"""TensorFlow and Keras, imported without their start-up log: `from nnlab.checks.reference import keras, tf`."""
+"""TensorFlow and Keras without their start-up log: `from nnlab.checks.reference import keras, tf`."""
 
 import os
 

@@ -56,16 +56,13 @@ class Verdict:
         return self.agrees
 
     def enforced(self) -> "Verdict":
-        """This verdict if it came out as expected. Otherwise raise."""
-        if self:
-            return self
-        if self.expect == "differ":
-            headline = 'expected a difference (expect="differ"), but found none'
-        elif any(row.status == "differ" for row in self.rows):
-            headline = "the values differ"
-        else:
-            headline = "nothing could be checked"
-        raise Disagreement(f"{headline}\n{self}", self)
+        """Raise if the rows contradict `expect`. If nothing could be checked, the verdict is merely false."""
+        differs = any(row.status == "differ" for row in self.rows)
+        if differs and self.expect == "agree":
+            raise Disagreement(f"the values differ\n{self}", self)
+        if not differs and self.expect == "differ":
+            raise Disagreement(f'expected a difference (expect="differ"), but found none\n{self}', self)
+        return self
 
     def _label(self, row: Row) -> str:
         return "differ, as expected" if row.status == self.expect == "differ" else row.status

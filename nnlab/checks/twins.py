@@ -1,0 +1,184 @@
+"""Each layer's twin: the same job done by TensorFlow's own operations and differentiated by GradientTape."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import nnlab as nn
+from nnlab.checks.reference import keras, tf
+from nnlab.inputs.masks import as_mask
+
+ATTENTION_PARAMS = [f"{kind}_{part}" for part in ("query", "key", "value", "output") for kind in "Wb"]
+
+
+@dataclass
+class TwinResult:
+    output: np.ndarray
+    dx: np.ndarray | None  # None for whole-number input, which has no gradient
+    grads: dict[str, Any]
+    state: dict[str, np.ndarray]
+
+
+def run_twin(
+    before: nn.Layer, after: nn.Layer, x: np.ndarray, dy: np.ndarray, training: bool, mask: Any = None
+) -> TwinResult:
+    """Repeat in float64 the pass that turned the layer `before` into `after`.
+
+    The twin starts from the values in `before`. All it takes from `after` is which cells dropout dropped.
+    """
+    params = {name: tf.constant(value) for name, value in before.params.items()}
+    state = dict(before.state)
+    inputs = tf.constant(x, tf.float64)
+
+    def call(layer: Any, x: Any, prefix: str) -> Any:
+        if isinstance(layer, nn.Sequential):
+            for i, inner in enumerate(layer.layers):
+                x = call(inner, x, f"{prefix}{i}.")
+            return x
+        if isinstance(layer, nn.Residual):
+            return tf.add(x, call(layer.layer, x, f"{prefix}layer."))
+        own = {name: params[prefix + name] for name in layer.params}
+        if isinstance(layer, nn.BatchNorm):
+            moving = [prefix + "moving_mean", prefix + "moving_variance"]
+            y, updated = _batch_norm(layer, x, own, [state[name] for name in moving], training)
+            state.update(zip(moving, updated, strict=True))
+            return y
+        return _operation(layer, x, own, training, mask)
+
+    with tf.GradientTape() as tape:
+        tape.watch([inputs, params])
+        y = call(after, inputs, "")
+    dx, grads = tape.gradient(y, [inputs, params], output_gradients=tf.constant(dy))
+    return TwinResult(y.numpy(), None if dx is None else dx.numpy(), grads, state)
+
+
+def wider_tolerance(model: nn.Layer) -> tuple[float | None, str]:
+    """The tolerance that TensorFlow itself calls for and why, or None where 1e-10 holds."""
+    for layer in model.walk():
+        if isinstance(layer, nn.GELU):
+            return 1e-6, "TensorFlow rounds GELU's constants to float32"
+        if isinstance(layer, nn.LeakyReLU) and float(np.float32(layer.slope)) != layer.slope:
+            return 1e-6, "TensorFlow rounds the leaky slope to float32"
+    return None, ""
+
+
+def _operation(layer: Any, x: Any, params: dict[str, Any], training: bool, mask: Any) -> Any:
+    match layer:
+        case nn.Dense():
+            return _with_weights(
+                keras.layers.Dense(params["b"].shape[0], dtype="float64"), x, params, "W", "b"
+            )
+        case nn.ReLU():
+            return tf.nn.relu(x)
+        case nn.LeakyReLU():
+            return tf.nn.leaky_relu(x, layer.slope)
+        case nn.Sigmoid():
+            return tf.nn.sigmoid(x)
+        case nn.Tanh():
+            return tf.nn.tanh(x)
+        case nn.GELU():
+            return tf.nn.gelu(x, layer.approximate)
+        case nn.Softmax():
+            return tf.nn.softmax(x, layer.axis)
+        case nn.Flatten():
+            return keras.layers.Flatten(dtype="float64")(x)
+        case nn.Dropout() if training and layer.rate:
+            # In place of TensorFlow's random numbers: 1 where we kept a cell and 0 where we dropped it.
+            kept = tf.constant(layer.steps["mask"] != 0)
+            return tf.nn.experimental.general_dropout(
+                x, layer.rate, lambda shape, dtype: tf.cast(kept, dtype)
+            )
+        case nn.Dropout():
+            return keras.layers.Dropout(layer.rate, dtype="float64")(x, training=False)
+        case nn.InstanceNorm() | nn.GroupNorm():
+            groups = -1 if isinstance(layer, nn.InstanceNorm) else layer.groups
+            norm = keras.layers.GroupNormalization(groups, epsilon=layer.epsilon, dtype="float64")
+            flat = tf.reshape(
+                x, (x.shape[0], -1, x.shape[-1])
+            )  # TensorFlow broadcasts over five axes at most
+            return tf.reshape(_with_weights(norm, flat, params, "gamma", "beta"), x.shape)
+        case nn.RMSNorm():
+            # Not the Keras layer, which lines its scale up with the last axes whichever axes it reduces.
+            axes = sorted(axis % x.ndim for axis in layer.axes)
+            normalized = keras.ops.rms_normalization(x, axis=axes, epsilon=layer.epsilon)
+            return normalized * _spread(params["gamma"], x, axes)
+        case nn.LayerNorm():
+            norm = keras.layers.LayerNormalization(list(layer.axes), layer.epsilon, dtype="float64")
+            return _with_weights(norm, x, params, "gamma", "beta")
+        case nn.Conv2D():
+            return tf.nn.bias_add(tf.nn.conv2d(x, params["W"], layer.stride, _padding(layer)), params["b"])
+        case nn.MaxPool2D():
+            return tf.nn.max_pool2d(x, layer.size, layer.stride, _padding(layer))
+        case nn.AvgPool2D() if isinstance(layer.padding, int):
+            # TensorFlow takes no padding width here. Dividing by the share of real pixels leaves it out.
+            margins = [[0, 0], [layer.padding] * 2, [layer.padding] * 2, [0, 0]]
+            means = (
+                tf.nn.avg_pool2d(tf.pad(z, margins), layer.size, layer.stride, "VALID")
+                for z in (x, tf.ones_like(x))
+            )
+            return tf.divide(*means)
+        case nn.AvgPool2D():
+            return tf.nn.avg_pool2d(x, layer.size, layer.stride, _padding(layer))
+        case nn.PositionEmbedding():
+            return tf.add(x, tf.nn.embedding_lookup(params["W"], tf.range(x.shape[-2])))
+        case nn.Embedding():
+            return tf.nn.embedding_lookup(params["W"], tf.cast(x, tf.int64))
+        case nn.MultiHeadAttention():
+            return _attention(layer, x, params, mask)
+    raise TypeError(f"{type(layer).__name__} has no TensorFlow twin.")
+
+
+def _with_weights(keras_layer: Any, x: Any, params: dict[str, Any], *names: str) -> Any:
+    keras_layer.build(tuple(x.shape))
+    return keras_layer.stateless_call([params[name] for name in names], [], x)[0]
+
+
+def _spread(values: Any, x: Any, axes: list[int]) -> Any:
+    """Line up an array that spans `axes` with x."""
+    return tf.reshape(values, [size if axis in axes else 1 for axis, size in enumerate(x.shape)])
+
+
+def _padding(layer: Any) -> Any:
+    if isinstance(layer.padding, str):
+        return layer.padding.upper()
+    return [[0, 0], [layer.padding] * 2, [layer.padding] * 2, [0, 0]] if layer.padding else "VALID"
+
+
+def _batch_norm(
+    layer: nn.BatchNorm, x: Any, params: dict[str, Any], moving: list[np.ndarray], training: bool
+) -> tuple[Any, list[np.ndarray]]:
+    reduced = list(range(x.ndim - 1)) if layer.axes is None else sorted(a % x.ndim for a in layer.axes)
+    kept = [axis for axis in range(x.ndim) if axis not in reduced]
+    if training:
+        mean, variance = tf.nn.moments(x, reduced, keepdims=True)
+    else:
+        mean, variance = (_spread(values, x, kept) for values in moving)
+    gamma, beta = (_spread(params[name], x, kept) for name in ("gamma", "beta"))
+    y = tf.nn.batch_normalization(x, mean, variance, beta, gamma, layer.epsilon)
+
+    # The Keras layer keeps a single axis, so it gets a table with all the kept axes merged into its columns.
+    table = tf.reshape(tf.transpose(x, reduced + kept), (-1, moving[0].size))
+    norm = keras.layers.BatchNormalization(momentum=layer.momentum, epsilon=layer.epsilon, dtype="float64")
+    norm.build(tuple(table.shape))
+    norm.moving_mean.assign(moving[0].ravel())
+    norm.moving_variance.assign(moving[1].ravel())
+    norm(table, training=training)
+    return y, [values.reshape(moving[0].shape) for values in norm.get_weights()[2:]]
+
+
+def _attention(layer: nn.MultiHeadAttention, x: Any, params: dict[str, Any], mask: Any) -> Any:
+    _, heads, depth = params["W_query"].shape
+    attention = keras.layers.MultiHeadAttention(heads, depth, dtype="float64")
+    attention.build(tuple(x.shape), tuple(x.shape))
+    # Keras rounds 1/sqrt(depth) to float32, and sharp attention magnifies that error past any fixed
+    # tolerance. Scaling the queries by the ratio of the true constant to the rounded one undoes it.
+    unrounding = depth**-0.5 / float(keras.ops.cast(depth**-0.5, "float64"))
+    weights = [params[name] * (unrounding if "query" in name else 1) for name in ATTENTION_PARAMS]
+    if mask is not None:
+        mask = as_mask(mask, *x.shape[:2])
+    # Only when asked for its scores does Keras give a fully masked row zero weights.
+    (y, _), _ = attention.stateless_call(
+        weights, [], x, x, attention_mask=mask, use_causal_mask=layer.causal, return_attention_scores=True
+    )
+    return y
