@@ -1,0 +1,132 @@
+"""Judge a learner's function by what it does."""
+
+import inspect
+import io
+import warnings
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any
+
+import numpy as np
+
+from nnlab.exercises import general_mistakes, known_mistakes
+from nnlab.exercises.catalogue import find
+from nnlab.exercises.evidence import Evidence
+from nnlab.exercises.exercise import Case, Exercise
+from nnlab.exercises.feedback import Feedback
+from nnlab.exercises.outcome import Outcome, run, same_outcome
+
+
+def check(name: str, function: Callable[..., Any]) -> Feedback:
+    """Run `function` on the cases of exercise `name`, and name the mistake if it fails any."""
+    exercise = find(name)
+    if not callable(function):
+        raise TypeError(
+            f"check needs your function itself, but got a {type(function).__name__}. "
+            f"Pass its name without calling it: check({name!r}, {name})."
+        )
+    # Wrong answers overflow and divide by zero. The feedback says so once, in place of NumPy's warnings.
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        return _judge(exercise, function)
+
+
+def _judge(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
+    cases, count = exercise.all_cases, len(exercise.returns)
+    yours = [_run_quietly(function, case, count) for case in cases]
+    expected = [run(exercise.reference, case, count) for case in cases]
+    failed = [i for i in range(len(cases)) if not same_outcome(yours[i], expected[i], exercise.tolerance)]
+    changes = (general_mistakes.changed_input(exercise, *pair) for pair in zip(cases, yours, strict=True))
+    changed = next(filter(None, changes), None)
+
+    if not failed:
+        if changed:
+            return Feedback(
+                "Not yet.", f"The numbers are right, but there is a side effect. {changed[1]}", changed[0]
+            )
+        return Feedback("Correct.", f"Your {exercise.name} is right on all {len(cases)} inputs.", passed=True)
+    if _untouched(exercise, function, yours):
+        return Feedback(
+            f"{exercise.name}: not attempted yet.", f'For a nudge, run nnlab.hint("{exercise.name}").'
+        )
+    if complaint := _wrong_signature(exercise, function):
+        return Feedback("Not yet.", complaint, "wrong_signature")
+
+    shown = _smallest(exercise, yours, expected, failed)
+    mistake, message, headings = _diagnose(exercise, yours, expected, failed, shown)
+    evidence = Evidence(exercise, cases[shown], yours[shown], expected[shown], marked=not headings)
+    if mistake is not None and mistake == exercise.planted:
+        message = f'The bug is still there. For a nudge, run nnlab.hint("{exercise.name}").'
+        return Feedback("Not yet.", message, mistake, evidence)
+    if changed:
+        message += f" Also: {changed[1]}"
+    where = " and ".join(f'"{heading}"' for heading in dict.fromkeys(headings))
+    pointer = f"Lesson {exercise.lesson[:2]} explains this under {where}." if headings else ""
+    return Feedback("Not yet.", message, mistake, evidence, pointer)
+
+
+def _diagnose(
+    exercise: Exercise, yours: list[Outcome], expected: list[Outcome], failed: list[int], shown: int
+) -> tuple[str | None, str, list[str]]:
+    """Try the simplest explanation first. Return its name, its message and the lesson's headings."""
+    ordinary = len(exercise.ordinary)
+    judged = slice(ordinary if failed[0] < ordinary else None)
+    names = known_mistakes.match(exercise, yours, failed, count=1)
+    if not names:
+        general = general_mistakes.wrong_form(exercise, yours[shown]) or general_mistakes.nearly_right(
+            exercise, exercise.all_cases[judged], yours[judged], expected[judged]
+        )
+        if general:
+            return *general, []
+        names = known_mistakes.match(exercise, yours, failed, count=2)
+    if not names:
+        return *general_mistakes.symptom(exercise, yours, expected, shown), []
+    # A slip that the learner added is explained; the planted one is still theirs to find.
+    names = [name for name in names if name != exercise.planted] or names
+    messages, headings = zip(*map(exercise.explain, names), strict=True)
+    return names[0], " Also: ".join(messages), list(headings)
+
+
+def _run_quietly(function: Callable[..., Any], case: Case, result_count: int) -> Outcome:
+    printed = io.StringIO()
+    with redirect_stdout(printed), redirect_stderr(printed):
+        outcome = run(function, case, result_count)
+    outcome.printed = printed.getvalue()
+    return outcome
+
+
+def _untouched(exercise: Exercise, function: Callable[..., Any], yours: list[Outcome]) -> bool:
+    if all(isinstance(outcome.error, NotImplementedError) for outcome in yours):
+        return True
+    # A stub and a forgotten return both give None, but only a stub can run on meaningless arguments.
+    probe = _run_quietly(function, tuple(object() for _ in exercise.parameters), len(exercise.returns))
+    return all(
+        outcome.error is None and not outcome.printed and _blank(outcome.returned)
+        for outcome in [probe, *yours]
+    )
+
+
+def _blank(value: Any) -> bool:
+    return all(map(_blank, value)) if isinstance(value, tuple) else value is None or value is ...
+
+
+def _wrong_signature(exercise: Exercise, function: Callable[..., Any]) -> str | None:
+    wanted = f"It is called with ({', '.join(exercise.parameters)}), in that order."
+    try:
+        given = inspect.signature(function).bind(*exercise.parameters).arguments
+    except TypeError:
+        return f"Your function does not take the arguments of this exercise. {wanted}"
+    except ValueError:  # some built-in functions publish no signature
+        return None
+    if set(given) == set(exercise.parameters) and tuple(given) != exercise.parameters:
+        return f"Your function takes its arguments in the wrong order. {wanted}"
+    return None
+
+
+def _smallest(exercise: Exercise, yours: list[Outcome], expected: list[Outcome], failed: list[int]) -> int:
+    """Choose the failure to show: ordinary before hard, plain to see before subtle, then the smallest."""
+
+    def rank(i: int) -> tuple[bool, bool, int]:
+        size = sum(a.size for a in exercise.all_cases[i] if isinstance(a, np.ndarray))
+        return i >= len(exercise.ordinary), same_outcome(yours[i], expected[i], 0.01), size
+
+    return min(failed, key=rank)

@@ -1,0 +1,145 @@
+"""Show one failing case: the input, and the learner's outcome beside the expected one."""
+
+import linecache
+import re
+import textwrap
+import traceback
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from nnlab.exercises.exercise import Case, Exercise
+from nnlab.exercises.outcome import Outcome, differing
+
+MOST_CELLS = 120
+MOST_PRINTED_LINES = 6
+
+
+@dataclass(frozen=True)
+class Evidence:
+    exercise: Exercise
+    case: Case
+    yours: Outcome
+    expected: Outcome
+    marked: bool  # star the differing cells in the plain form; the rich form always marks them
+
+    def text(self) -> str:
+        lines = [f"Smallest input that shows it: {self._input()}"]
+        starred = False
+        for label, yours, expected, marks in self._comparisons():
+            stars = marks & self.marked
+            starred |= bool(stars.any())
+            decimals = _decimals(yours, expected, marks)
+            left = f"{label}yours {_listed(_cells(yours, decimals), stars)}"
+            right = f"{label}expected {_listed(_cells(expected, decimals), np.False_)}"
+            lines += [f"  {left}    {right}"] if len(left + right) < 90 else [f"  {left}", f"  {right}"]
+        if starred:
+            lines.append("  (* marks the cells that differ)")
+        return "\n".join(lines + [f"  {line}" for line in self._remarks()])
+
+    def html(self) -> str:
+        parts = [f"<p>Smallest input that shows it: <code>{escape(self._input())}</code></p>"]
+        for label, yours, expected, marks in self._comparisons():
+            decimals = _decimals(yours, expected, marks)
+            left = _table(f"{label}yours", _cells(yours, decimals), marks)
+            right = _table(f"{label}expected", _cells(expected, decimals), np.False_)
+            parts.append(f'<div style="display:flex;flex-wrap:wrap">{left}{right}</div>')
+        if remarks := "\n".join(self._remarks()):
+            parts.append(f"<pre>{escape(remarks)}</pre>")
+        return "".join(parts)
+
+    def _input(self) -> str:
+        pairs = zip(self.exercise.parameters, self.case, strict=True)
+        return ", ".join(f"{name} = {_literal(value)}" for name, value in pairs)
+
+    def _comparisons(self) -> list[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+        """List each wrong result with its label, its expected value and its differing cells."""
+        names, results = self.exercise.returns, self.yours.results or []
+        if len(results) != len(names):
+            return []
+        wrong = []
+        for name, yours, expected in zip(names, results, self.expected.results or [], strict=True):
+            comparable = yours.shape == expected.shape
+            marks = differing(yours, expected, self.exercise.tolerance) if comparable else np.array(False)
+            if marks.any() or not comparable:
+                wrong.append((f"{name}: " if len(names) > 1 else "", yours, expected, marks))
+        return wrong
+
+    def _remarks(self) -> list[str]:
+        """The learner's own error and printing."""
+        lines = _blame(self.yours.error) if self.yours.error is not None else []
+        if printed := self.yours.printed.splitlines():
+            lines += ["Your function printed:", *(f"  {line[:120]}" for line in printed[:MOST_PRINTED_LINES])]
+            if len(printed) > MOST_PRINTED_LINES:
+                lines.append(f"  ... and {len(printed) - MOST_PRINTED_LINES} more lines")
+        return lines
+
+
+def _blame(error: BaseException) -> list[str]:
+    """Quote the learner's last line that ran, without its path: a notebook's changes with every kernel."""
+    detail = re.sub(r" at 0x[0-9a-fA-F]+", "", textwrap.shorten(str(error), 300))
+    summary = f"{type(error).__name__}: {detail}".removesuffix(": ")
+    frames = list(traceback.walk_tb(error.__traceback__))[1:]  # the first is the checker's own call
+    if not frames:
+        return [summary]
+    # Cells of one notebook have different file names, but share their globals.
+    frame, number = [(f, n) for f, n in frames if f.f_globals is frames[0][0].f_globals][-1]
+    source = linecache.getline(frame.f_code.co_filename, number).strip()
+    return [f"Line {number}, in {frame.f_code.co_name}: {source}".removesuffix(": "), summary]
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return _listed(np.vectorize(_short, otypes=[object])(value), np.False_)
+    if callable(value):
+        return value.__doc__ or value.__name__
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+
+
+def _short(number: Any) -> str:
+    if not isinstance(number, float | np.floating):
+        return str(number)
+    text = f"{number + 0.0:.6g}"
+    return f"{text}." if text.lstrip("-").isdigit() else text
+
+
+def _decimals(yours: np.ndarray, expected: np.ndarray, marks: np.ndarray) -> int:
+    """Three decimals, or as many as it takes to see a difference."""
+    gap = abs(yours[marks] - expected[marks]).max() if marks.any() else 1
+    return next((decimals for decimals in range(3, 8) if not gap < 1.7 * 10.0**-decimals), 8)
+
+
+def _cells(array: np.ndarray, decimals: int) -> np.ndarray:
+    def cell(number: float) -> str:
+        # The last bits vary with the CPU, and must not tip a half one way here and the other way there.
+        number = float(f"{number:.10g}")
+        return f"{number:.3e}" if abs(number) >= 1e7 else f"{number:z.{decimals}f}"
+
+    if array.size > MOST_CELLS:
+        return np.array(f"an array of shape {array.shape}", dtype=object)
+    return np.vectorize(cell, otypes=[object])(array)
+
+
+def _listed(cells: np.ndarray, stars: Any) -> str:
+    starred = np.where(stars, cells + "*", cells) if np.shape(stars) == cells.shape else cells
+    return str(starred.tolist()).replace("'", "")
+
+
+def _table(title: str, cells: np.ndarray, marks: Any) -> str:
+    """Draw an array with its last axis across; beyond two axes, each row is labelled with its index."""
+    marks = marks if np.shape(marks) == cells.shape else np.zeros(cells.shape, bool)
+    grid, marks = np.atleast_2d(cells, marks)
+    rows = []
+    for index in np.ndindex(grid.shape[:-1]):
+        label = f"<th>{list(index)}</th>" if cells.ndim > 2 else ""
+        row = "".join(
+            f'<td style="background-color:#f5c98a;color:#000000"><b>{cell}</b></td>'
+            if mark
+            else f"<td>{cell}</td>"
+            for cell, mark in zip(grid[index], marks[index], strict=True)
+        )
+        rows.append(f"<tr>{label}{row}</tr>")
+    heading = f"<b>{title}</b>" + (f", shape {cells.shape}" if cells.ndim else "")
+    return f'<div style="margin-right:2em">{heading}<table style="margin:4px 0">{"".join(rows)}</table></div>'

@@ -1,0 +1,150 @@
+"""Diagnoses that serve every exercise. Each is a name, or None for a mere symptom, and a message."""
+
+import re
+from collections.abc import Callable
+from itertools import combinations, permutations
+
+import numpy as np
+
+from nnlab.exercises.exercise import Case, Exercise
+from nnlab.exercises.outcome import Outcome, same_array
+
+Diagnosis = tuple[str | None, str]
+Column = list[np.ndarray]  # one result, on every case
+
+
+def wrong_form(exercise: Exercise, outcome: Outcome) -> Diagnosis | None:
+    """Diagnose a call that returned, but not the numbers asked for."""
+    wanted, count = ", ".join(exercise.returns), len(exercise.returns)
+    if outcome.error is not None or (outcome.results is not None and len(outcome.results) == count):
+        return None
+    if outcome.returned is None:
+        if outcome.printed:
+            return "nothing_returned", f"Your function prints but returns nothing. It must return {wanted}."
+        return "nothing_returned", f"Your function returns nothing. End it with a return of {wanted}."
+    got = len(outcome.returned) if isinstance(outcome.returned, tuple) else len(outcome.results or ())
+    if got and got != count:
+        return (
+            "wrong_count",
+            f"Your function returns {got} result{'s' * (got > 1)}; return {count}: {wanted}.",
+        )
+    return "not_numbers", (
+        f"Your function returns a {type(outcome.returned).__name__} that is not made of arrays or numbers "
+        f"alone. Return {wanted}."
+    )
+
+
+def changed_input(exercise: Exercise, case: Case, outcome: Outcome) -> Diagnosis | None:
+    for name, before, after in zip(exercise.parameters, case, outcome.arguments, strict=True):
+        if isinstance(before, np.ndarray) and not np.array_equal(before, after, equal_nan=True):
+            return "changes_input", (
+                f"Your function changes {name} in place, so the caller's array is overwritten. "
+                f"-=, *= and {name}[...] = all write into it: make a new array instead."
+            )
+    return None
+
+
+def nearly_right(
+    exercise: Exercise, cases: list[Case], yours: list[Outcome], expected: list[Outcome]
+) -> Diagnosis | None:
+    """Diagnose results that one simple change would make right on every case."""
+    names, tolerance = exercise.returns, exercise.tolerance
+    if any(outcome.results is None or len(outcome.results) != len(names) for outcome in yours):
+        return None
+    got, wanted = _columns(yours), _columns(expected)
+    for order in permutations(range(len(names))):
+        if all(_same_column(got[i], wanted[j], tolerance) for i, j in enumerate(order)):
+            return "wrong_order", (
+                f"Your results are right but in the wrong order: you return "
+                f"{', '.join(names[j] for j in order)} instead of {', '.join(names)}."
+            )
+    batches = [next((len(a) for a in case if isinstance(a, np.ndarray) and a.ndim), 1) for case in cases]
+    found = [
+        _relation(name if len(names) > 1 else "result", a, b, batches, tolerance)
+        for name, a, b in zip(names, got, wanted, strict=True)
+        if not _same_column(a, b, tolerance)
+    ]
+    if any(name is None for name, _ in found):
+        return None
+    return found[0][0], " ".join(message for _, message in found)
+
+
+def _columns(outcomes: list[Outcome]) -> list[Column]:
+    return [list(column) for column in zip(*(outcome.results or [] for outcome in outcomes), strict=True)]
+
+
+def _same_column(got: Column, wanted: Column, tolerance: float) -> bool:
+    return all(same_array(a, b, tolerance) for a, b in zip(got, wanted, strict=True))
+
+
+def _relation(name: str, got: Column, wanted: Column, batches: list[int], tolerance: float) -> Diagnosis:
+    def mended_by(change: Callable[[np.ndarray, int], np.ndarray]) -> bool:
+        return _same_column([change(a, n) for a, n in zip(got, batches, strict=True)], wanted, tolerance)
+
+    if _same_column([a.ravel() for a in got], [b.ravel() for b in wanted], tolerance):
+        return (
+            "wrong_shape",
+            f"Your {name} has the right numbers in the wrong shape. Check keepdims and reshape.",
+        )
+    if mended_by(lambda a, n: a.T) or mended_by(lambda a, n: a.mT if a.ndim > 1 else a):
+        return "transposed", f"Your {name} is transposed: its rows should be its columns."
+    if mended_by(lambda a, n: -a):
+        return (
+            "wrong_sign",
+            f"Your {name} has the wrong sign. Look for a lost minus or a reversed subtraction.",
+        )
+    if mended_by(lambda a, n: a / n):
+        return "times_batch_size", f"Your {name} is too large by the batch size: a sum where a mean belongs?"
+    if mended_by(lambda a, n: a * n):
+        return "over_batch_size", f"Your {name} is too small by the batch size: it is divided once too often."
+    if _same_column(got, [np.trunc(b) for b in wanted], tolerance):
+        return "integer_array", (
+            f"Your {name} has lost its decimals. An array made from whole numbers cuts off whatever is "
+            "stored in it: start from np.zeros or 0.0."
+        )
+    if any(_same_column(got, [b.round(decimals) for b in wanted], tolerance) for decimals in range(5)):
+        return "rounded", f"Your {name} is rounded. Return every digit, and round only for printing."
+    if all(a.shape == b.shape for a, b in zip(got, wanted, strict=True)):
+        factor = np.float64(sum(map(np.vdot, got, wanted))) / sum(map(np.vdot, wanted, wanted))
+        if mended_by(lambda a, n: a / factor):
+            return "constant_factor", f"Your {name} is always {factor:.4g} times the right one."
+    return None, ""
+
+
+def symptom(exercise: Exercise, yours: list[Outcome], expected: list[Outcome], shown: int) -> Diagnosis:
+    """Say what can be seen on the case that is shown, when the cause is not known."""
+    if (error := yours[shown].error) is not None:
+        return _broadcast_error(error) or (None, "Your function raises an error.")
+    names = exercise.returns if len(exercise.returns) > 1 else ("result",)
+    for name, a, b in zip(names, yours[shown].results or [], expected[shown].results or [], strict=True):
+        if a.shape != b.shape:
+            return None, f"Your {name} has shape {a.shape}; it should have shape {b.shape}."
+        if (np.isfinite(b) & ~np.isfinite(a)).any():
+            return "not_finite", (
+                f"Your {name} holds NaN or infinity. Look for an exp that overflows, a division by 0, "
+                "or a log or root of something that is not positive."
+            )
+    usable = [i for i, outcome in enumerate(yours) if len(outcome.results or ()) == len(names)]
+    got, wanted = _columns([yours[i] for i in usable]), _columns([expected[i] for i in usable])
+    right = [n for n, a, b in zip(names, got, wanted, strict=True) if _same_column(a, b, exercise.tolerance)]
+    if right:
+        wrong = [name for name in names if name not in right]
+        return (
+            None,
+            f"Right: {', '.join(right)}. Wrong, in a way the checker does not know: {', '.join(wrong)}.",
+        )
+    return None, "Your numbers differ from the expected ones, in a way the checker does not know."
+
+
+def _broadcast_error(error: BaseException) -> Diagnosis | None:
+    """Recognise two shapes of which one is the other with some axes dropped."""
+    found = re.search(r"broadcast together with shapes \(([\d,]*)\) \(([\d,]*)\)", str(error))
+    if found is None:
+        return None
+    short, full = sorted((tuple(map(int, re.findall(r"\d+", shape))) for shape in found.groups()), key=len)
+    if len(short) == len(full) or short not in combinations(full, len(short)):
+        return None
+    return "missing_keepdims", (
+        f"Shapes {full} and {short} do not broadcast, because NumPy lines shapes up from the right. "
+        "If the shorter one comes from a sum, mean or max, give that call keepdims=True."
+    )

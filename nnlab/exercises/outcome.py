@@ -1,0 +1,75 @@
+"""Run a function on one case, and compare what came of it."""
+
+import copy
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nnlab.exercises.exercise import Case
+
+
+@dataclass
+class Outcome:
+    """What one call did. `results` is None unless it returned numbers."""
+
+    arguments: list[Any]  # as the call left them
+    returned: Any = None
+    results: list[np.ndarray] | None = None
+    error: BaseException | None = None
+    printed: str = ""
+
+
+def run(function: Callable[..., Any], case: Case, result_count: int) -> Outcome:
+    """Call `function` on a copy of `case`."""
+    arguments = [a.copy() if isinstance(a, np.ndarray) else copy.deepcopy(a) for a in case]
+    try:
+        returned = function(*arguments)
+    except (Exception, SystemExit) as error:
+        return Outcome(arguments, error=error)
+    return Outcome(arguments, returned, _as_arrays(returned, result_count))
+
+
+def _as_arrays(returned: Any, result_count: int) -> list[np.ndarray] | None:
+    if result_count > 1:
+        several = isinstance(returned, tuple | list)
+    else:  # a tuple of plain numbers, such as a shape, is one result
+        several = isinstance(returned, tuple) and any(isinstance(p, np.ndarray | dict) for p in returned)
+    try:
+        arrays = [np.asarray(part) for part in (returned if several else [returned])]
+    except (ValueError, TypeError):  # rows of unequal length
+        return None
+    return [a.astype(float) for a in arrays] if all(a.dtype.kind in "biuf" for a in arrays) else None
+
+
+def differing(yours: np.ndarray, expected: np.ndarray, tolerance: float) -> np.ndarray:
+    """Mark the cells that differ by more than rounding. NaN equals NaN, so that faults can be matched."""
+    size = np.where(np.isfinite(expected), abs(expected), 0)
+    # A cell near zero is often a difference of larger numbers, and inherits their rounding.
+    allowed = tolerance * (size + size.max(initial=0) / 10 + 0.01)
+    with np.errstate(invalid="ignore"):
+        close = abs(yours - expected) <= allowed
+    return ~(close | (yours == expected) | (np.isnan(yours) & np.isnan(expected)))
+
+
+def same_array(yours: np.ndarray, expected: np.ndarray, tolerance: float) -> bool:
+    return yours.shape == expected.shape and not differing(yours, expected, tolerance).any()
+
+
+def same_outcome(yours: Outcome, other: Outcome, tolerance: float) -> bool:
+    """Say whether two calls returned the same numbers, or raised the same kind of error."""
+    if yours.error is not None or other.error is not None:
+        return type(yours.error) is type(other.error)
+    if yours.results is None or other.results is None or len(yours.results) != len(other.results):
+        return False
+    return all(same_array(a, b, tolerance) for a, b in zip(yours.results, other.results, strict=True))
+
+
+def complaint(error: BaseException | None) -> object:
+    """Reduce an error to its cause, whether `@` or `np.dot` raised it and whichever operand came first."""
+    text = str(error)
+    if sizes := re.search(r"size (\d+) is different from (\d+)|aligned: (\d+) \(dim \d\) != (\d+)", text):
+        return sorted(filter(None, sizes.groups()))
+    return sorted(set(re.findall(r"\([\d,]+\)", text))) or text

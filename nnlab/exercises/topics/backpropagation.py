@@ -1,0 +1,293 @@
+"""Lesson 08: backpropagation."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nnlab import Dense, ReLU
+from nnlab.exercises import Exercise, Slips, numbers
+
+
+def _dense_backward(dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> tuple[np.ndarray, ...]:
+    layer = Dense(len(W), dy.shape[1], rng=0)
+    layer.params["W"] = W
+    layer(x)
+    return layer.backward(dy), layer.grads["W"], layer.grads["b"]
+
+
+def _dx(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> np.ndarray:
+    if slip("dx_elementwise"):
+        return dy * W
+    if slip("dx_elementwise__transposed"):
+        return dy * W.T
+    if slip("dx_without_weights"):
+        return dy
+    left, right = slip.pick(
+        (dy, W.T),
+        dx_no_transpose=(dy, W),
+        dx_reshaped=(dy, W.reshape(W.shape[::-1])),
+        dx_wrong_order=(W.T, dy),
+        dx_wrong_order__plain=(W, dy),
+        dx_wrong_order__dy_transposed=(dy.T, W),
+        dx_transposed=(W, dy.T),
+        dx_from_x=(dy, x.T),
+        dx_from_x__plain=(dy, x),
+        dx_without_dy=(np.ones_like(dy), W.T),
+        dx_without_dy__x_instead=(x, W.T),
+        dx_averaged=(dy / len(dy), W.T),
+    )
+    return left @ right
+
+
+def _dW(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> np.ndarray:
+    if slip("dW_elementwise"):
+        return x * dy
+    if slip("dW_elementwise__transposed"):
+        return x.T * dy
+    if slip("dW_not_summed"):
+        return x[:, :, None] * dy[:, None]
+    left, right = slip.pick(
+        (x.T, dy),
+        dW_no_transpose=(x, dy),
+        dW_reshaped=(x.reshape(x.shape[::-1]), dy),
+        dW_transposed=(dy.T, x),
+        dW_wrong_order=(dy, x.T),
+        dW_wrong_order__plain=(dy, x),
+        dW_wrong_order__dy_transposed=(x, dy.T),
+        dW_from_W=(W.T, dy),
+        dW_without_dy=(x.T, np.ones_like(dy)),
+        dW_averaged=(x.T, dy / len(dy)),
+        dW_one_sample=(x[-1:].T, dy[-1:]),
+        dW_one_sample__first=(x[:1].T, dy[:1]),
+        dW_sums_multiplied=(x.sum(0)[:, None], dy.sum(0)[None]),
+    )
+    return left @ right
+
+
+def _attempt_dense(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> tuple[Any, ...]:
+    dy = slip.pick(
+        dy,
+        all_averaged=dy / len(dy),
+        relu_included=dy * (x @ W > 0),
+        relu_included__on_dy=dy * (dy > 0),
+    )
+    dx, dW = _dx(slip, dy, x, W), _dW(slip, dy, x, W)
+    db = slip.pick(
+        dy.sum(0),
+        db_averaged=dy.mean(0),
+        db_wrong_axis=dy.sum(1),
+        db_wrong_axis__kept=dy.sum(1, keepdims=True),
+        db_total=dy.sum(),
+        db_not_summed=dy,
+        db_keeps_axis=dy.sum(0, keepdims=True),
+        db_one_sample=dy[0],
+        db_one_sample__last=dy[-1],
+        db_without_dy=np.ones(dy.shape[1]),
+        db_without_dy__zeros=np.zeros(dy.shape[1]),
+        db_without_dy__x_instead=x.sum(0),
+        db_from_dx=dx.sum(0),
+    )
+    if slip("parameters_averaged"):
+        return dx, dW / len(x), db / len(x)
+    return dx, dW, db
+
+
+# (samples, inputs, outputs). Where sizes agree, a slip gives wrong numbers instead of an error.
+_SIZES = [(1, 2, 1), (2, 1, 1), (2, 2, 2), (3, 2, 2), (2, 3, 2), (2, 2, 3), (3, 3, 3), (4, 3, 2)]
+
+dense_backward = Exercise(
+    name="dense_backward",
+    lesson="08_backpropagation",
+    parameters=("dy", "x", "W"),
+    returns=("dx", "dW", "db"),
+    reference=_dense_backward,
+    cases=lambda rng: [(numbers(rng, n, o), numbers(rng, n, i), numbers(rng, i, o)) for n, i, o in _SIZES],
+    attempt=_attempt_dense,
+    mistakes={
+        "The chain rule": {
+            "dx_without_dy": "Your dx does not use dy. "
+            "The chain rule multiplies the layer's own slope by dy.",
+            "dW_without_dy": "Your dW does not use dy. "
+            "The chain rule multiplies the layer's own slope by dy.",
+            "db_without_dy": "Your db does not use dy. "
+            "The bias has slope 1, so it receives dy from every sample.",
+            "dx_without_weights": "You hand dy back as dx. On the way back it passes through the weights.",
+            "dx_from_x": "Your dx is built from x. The slope of x·w with respect to x is w, so it needs W.",
+            "dW_from_W": "Your dW is built from W. The slope of x·w with respect to w is x, so it needs x.",
+            "db_from_dx": "Your db sums dx. The bias is added at the output, so it sums dy.",
+        },
+        "Dense backward": {
+            "dx_no_transpose": "Your dx uses W without transposing it. "
+            "Going back, W leads from outputs to inputs.",
+            "dx_reshaped": "Your dx reshapes W. That gives the right shape with cells in the wrong places: "
+            "transpose.",
+            "dx_wrong_order": "The factors of your dx are in the wrong order or wrongly transposed. "
+            "The product must sum over the outputs, and keep the samples as rows.",
+            "dx_transposed": "Your dx is transposed. It must have the shape of x.",
+            "dx_elementwise": "Your dx multiplies cell by cell. "
+            "Each input feeds every output, so it takes @.",
+            "dW_no_transpose": "Your dW uses x without transposing it. "
+            "The product must sum over the samples.",
+            "dW_reshaped": "Your dW reshapes x. That gives the right shape with cells in the wrong places: "
+            "transpose.",
+            "dW_transposed": "Your dW is transposed. It must have the shape of W, (inputs, outputs).",
+            "dW_wrong_order": "The factors of your dW are in the wrong order or wrongly transposed. "
+            "The product must sum over the samples, and have the inputs as rows.",
+            "dW_elementwise": "Your dW multiplies cell by cell. "
+            "Every input meets every output, so it takes @.",
+            "dW_not_summed": "You return a dW for each sample. They share the weights, so add them up.",
+            "dW_one_sample": "Your dW comes from one sample only. Add up over all of them: += and not =.",
+            "dW_sums_multiplied": "Your dW sums x and dy over the samples, then multiplies. Multiply first.",
+            "all_averaged": "You divide every gradient by the batch size. If the loss is a mean, dy has that "
+            "factor already.",
+            "parameters_averaged": "You average dW and db over the batch. Sum: if the loss is a mean, dy has "
+            "that factor already.",
+            "dx_averaged": "You divide dx by the batch size. Each row of dx belongs to one sample alone.",
+            "dW_averaged": "You average dW over the batch. Sum: "
+            "if the loss is a mean, dy has that factor already.",
+            "db_averaged": "You average db over the batch. Sum: "
+            "if the loss is a mean, dy has that factor already.",
+            "db_wrong_axis": "Your db sums over the outputs. Sum over the samples, axis 0.",
+            "db_total": "Your db sums all of dy into one number. Each bias has its own: "
+            "sum over axis 0 only.",
+            "db_not_summed": "Your db is dy itself. All samples share the bias, so sum over them.",
+            "db_one_sample": "Your db comes from one sample only. Sum over all of them.",
+            "db_keeps_axis": "Your db has shape (1, outputs). It must have the shape of b: "
+            "leave keepdims out.",
+        },
+        "ReLU backward": {"relu_included": "You mask dy as a ReLU would. This layer has no activation."},
+    },
+    hints=(
+        "Each gradient has the shape of the thing it belongs to: dx of x, dW of W, db of b.",
+        "In y = x·w + b, the slope for x is w, for w it is x, and for b it is 1. Multiply each by dy.",
+        "With lopsided shapes, only one product of dy with W, and one of x with dy, fits. A value that "
+        "all samples share collects the sum of their gradients.",
+    ),
+)
+
+
+def _relu_backward(dy: np.ndarray, x: np.ndarray) -> np.ndarray:
+    layer = ReLU()
+    layer(x)
+    return layer.backward(dy)
+
+
+def _attempt_relu(slip: Slips, dy: np.ndarray, x: np.ndarray) -> np.ndarray:
+    gate = slip.pick(
+        x > 0,
+        gate_from_dy=dy > 0,
+        gate_reversed=x <= 0,
+        open_at_zero=x >= 0,
+        no_gate=1,
+        times_output=x.clip(0),
+    )
+    return slip.pick(dy, without_dy=1.0) * gate
+
+
+relu_backward_bug = Exercise(
+    name="relu_backward_bug",
+    lesson="08_backpropagation",
+    parameters=("dy", "x"),
+    returns=("dx",),
+    reference=_relu_backward,
+    cases=lambda rng: [
+        (np.array([[2.0, -3.0]]), np.array([[-1.0, 4.0]])),
+        (np.array([[2.0, 5.0, -3.0]]), np.array([[0.0, 1.5, -2.0]])),
+        (numbers(rng, 3, 4), numbers(rng, 3, 4)),
+    ],
+    attempt=_attempt_relu,
+    planted="gate_from_dy",
+    mistakes={
+        "The chain rule": {"without_dy": "You return ReLU's own slope. The chain rule multiplies it by dy."},
+        "ReLU backward": {
+            "gate_from_dy": "You block the gradient where dy is negative. The gate depends on x.",
+            "gate_reversed": "You let the gradient through where x is negative. "
+            "It passes where x is positive.",
+            "open_at_zero": "You let the gradient through at x = 0. "
+            "TensorFlow takes the slope there to be 0.",
+            "no_gate": "You let all of dy through. Where x is negative ReLU is flat, and passes nothing.",
+            "times_output": "You multiply by ReLU's output. Multiply by its slope, which is 0 or 1.",
+        },
+    },
+    hints=(
+        "Can a gradient be negative after passing back through a ReLU? Can this function's?",
+        "Nudge each x of the failing input in your head. Which nudge changes the output?",
+        "One of the two arguments is never used.",
+    ),
+)
+
+
+def _cubes(x: np.ndarray) -> float:
+    """sum(x ** 3)"""
+    return (x**3).sum()
+
+
+def _cubed_sum(x: np.ndarray) -> float:
+    """sum(x) ** 3"""
+    return x.sum() ** 3
+
+
+def _central_differences(f: Callable[[np.ndarray], float], x: np.ndarray, step: float) -> np.ndarray:
+    # For a cubic, a central difference is the true slope plus exactly step².
+    return 3 * np.broadcast_to(x if f is _cubes else x.sum(), x.shape) ** 2 + step**2
+
+
+def _attempt_nudging(slip: Slips, f: Callable[[np.ndarray], float], x: np.ndarray, step: float) -> Any:
+    step = slip.pick(step, fixed_step=1e-5)
+    up, down, width = slip.pick(
+        (step, -step, 2 * step),
+        one_sided=(step, 0, step),
+        one_sided__backward=(0, -step, step),
+        one_step_wide=(step, -step, step),
+        missing_brackets=(step, -step, 2 / step),
+        not_divided=(step, -step, 1),
+        nudge_not_undone=(step, 0, 2 * step),
+    )
+    if slip("all_at_once"):
+        return (f(x + up) - f(x + down)) / width
+    gradient = np.zeros_like(x)
+    for index in np.ndindex(x.shape):
+        nudge = np.zeros_like(x)
+        nudge[index] = 1
+        gradient[index] = (f(x + up * nudge) - f(x + down * nudge)) / width
+        if slip("not_restored"):
+            x = x + down * nudge
+    return gradient
+
+
+numerical_gradient = Exercise(
+    name="numerical_gradient",
+    lesson="08_backpropagation",
+    parameters=("f", "x", "step"),
+    returns=("gradient",),
+    reference=_central_differences,
+    cases=lambda rng: [
+        (_cubes, np.array([2.0]), 0.5),
+        (_cubed_sum, np.array([1.0, 3.0]), 0.25),
+        (_cubes, numbers(rng, 2, 3), 0.5),
+        (_cubed_sum, numbers(rng, 2, 1, 2), 0.125),
+    ],
+    attempt=_attempt_nudging,
+    mistakes={
+        "Slope by nudging": {
+            "all_at_once": "You nudge every cell at once, and get one number. Nudge one cell at a time.",
+            "not_divided": "You return the change in f. A slope divides it by the change in x.",
+            "not_restored": "You leave each cell nudged, so later slopes are measured somewhere else. "
+            "Put it back.",
+        },
+        "Checking a gradient": {
+            "one_sided": "You nudge to one side only. A central difference goes a step to each side.",
+            "one_step_wide": "You divide by one step, but your two points are two steps apart.",
+            "missing_brackets": "You divide by 2 and then multiply by the step. Put brackets round 2 * step.",
+            "nudge_not_undone": "One of your two points is x itself. "
+            "After a step up, it takes two steps down.",
+            "fixed_step": "You use a small step of your own. Use the step argument.",
+        },
+    },
+    hints=(
+        "The gradient has one slope for each cell of x. np.ndindex(x.shape) visits the cells at any rank.",
+        "For each cell, call f twice: with that cell a step higher, and with it a step lower.",
+        "Work on copies, so that x is the same for every cell. How far apart are your two points?",
+    ),
+)
