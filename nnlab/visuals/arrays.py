@@ -119,9 +119,12 @@ class _Grid:
         limit: tuple[int, int],
     ) -> None:
         self.title, self.shape, self.names = title, array.shape, names
-        self.ticks = {axis: list(ticks[name]) for axis, name in enumerate(names) if name in ticks}
-        # An axis that was reduced to one cell no longer stands for the first tick.
-        self.ticks = {axis: words for axis, words in self.ticks.items() if len(words) == self.shape[axis]}
+        self.ticks = {}
+        for axis, (name, size) in enumerate(zip(names, self.shape, strict=True)):
+            if name in ticks and len(ticks[name]) == size:
+                self.ticks[axis] = list(ticks[name])
+            elif name in ticks and size > 1:  # an axis that was reduced to one cell stands for no single tick
+                raise ValueError(f"There are {len(ticks[name])} ticks for {name!r}, an axis of size {size}.")
         self.layout: Layout = lay_out(array.shape, names, limit)
 
         places = itertools.product(self.layout.rows, self.layout.columns)

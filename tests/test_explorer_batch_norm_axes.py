@@ -1,0 +1,99 @@
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+from nnlab.checks.reference import keras, tf
+from nnlab.visuals import explorers, show
+
+
+def axis_sets(rank):
+    return [axes for count in range(1, rank + 1) for axes in itertools.combinations(range(rank), count)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "names", "with_a_layer"),
+    [
+        ((4, 3), "NC", 2),
+        ((2, 3, 4), "NTC", 5),
+        ((2, 3, 4, 2), "NHWC", 10),
+        ((2, 3, 2, 4), "NCHW", 10),
+        ((2, 1, 3, 2, 4), "NDHWC", 19),
+    ],
+)
+def test_the_printed_calls_give_the_printed_numbers(shape, names, with_a_layer):
+    x = np.random.default_rng(0).normal(3, 2, shape)
+    explorer = explorers.batch_norm_axes(x, names)
+    layers = 0
+    for axes in axis_sets(len(shape)):
+        view = explorer.view(axes=axes, step="normalized")
+        moments, *layer = re.findall("`(.+?)`", view.readout)
+        mean, variance = eval(moments, {"tf": tf, "x": tf.constant(x)})
+        arrays = {"x": x, "mean": mean, "variance": variance}
+        if layer:
+            layers += 1
+            call = layer[0].replace(")(x", ", dtype='float64')(x")
+            arrays["normalized"] = eval(call, {"keras": keras, "x": x})
+        assert view.table.text.startswith(show(arrays, names=names, over=axes, limit=(6, 8)).text), axes
+    assert layers == with_a_layer
+
+
+@pytest.mark.parametrize(
+    ("names", "axes", "name"),
+    [
+        ("NHWC", (0, 1, 2), "is batch normalization:"),
+        ("NHWC", (1, 2, 3), "is layer normalization:"),
+        ("NHWC", (1, 2), "is instance normalization"),
+        ("NHWC", (3,), "as transformers use it"),
+        ("NHWC", (0,), "per activation"),
+        ("NHWC", (0, 2), "no usual name"),
+        ("NCHW", (0, 2, 3), "is batch normalization:"),
+        ("NCHW", (0, 1, 2), "no usual name"),
+        ("time, batch, width, features", (0, 2, 3), "is layer normalization:"),
+    ],
+)
+def test_usual_names_follow_the_axis_names(names, axes, name):
+    assert name in explorers.batch_norm_axes(names=names).view(axes=axes).readout
+
+
+def test_every_extreme():
+    explorer = explorers.batch_norm_axes()
+    for values in explorer.extremes():
+        view = explorer.view(**values)
+        if values["axes"]:
+            assert view.readout.startswith("1 group of 24.")
+            assert "11.5a" in view.table.text
+            assert view.table.text.split("\n\n")[-1].startswith(values["step"])
+        else:
+            assert view.readout.startswith("Tick at least one axis.")
+
+
+def test_it_starts_as_batch_norm_with_scale_2_and_offset_1():
+    text = explorers.batch_norm_axes().view().table.text
+    assert f"{2 * -11 / np.sqrt(143 / 3 + 1e-3) + 1:.3f}a" in text
+
+
+def test_a_large_array_is_abbreviated_and_copied():
+    x = np.ones((8, 32, 32, 3))
+    explorer = explorers.batch_norm_axes(x)
+    x[:] = 7
+    view = explorer.view(step="mean")
+    assert "3 groups of 8,192" in view.readout
+    assert "…" in view.table.text and "1a" in view.table.text and "7a" not in view.table.text
+
+
+@pytest.mark.parametrize(
+    ("x", "names", "message"),
+    [
+        ([1, 2, 3], None, "2 to 5 axes"),
+        (np.zeros((1,) * 6), None, "2 to 5 axes"),
+        (np.zeros((0, 3)), None, "1 to 5,000,000"),
+        (np.broadcast_to(0.0, (10**5, 10**5)), None, "1 to 5,000,000"),
+        ([[1, np.nan]], None, "Remove or fill"),
+        (np.zeros((2, 3)), "NHWC", "one name to each axis"),
+    ],
+)
+def test_refusals(x, names, message):
+    with pytest.raises(ValueError, match=message):
+        explorers.batch_norm_axes(x, names)
