@@ -104,6 +104,9 @@ def _color_groups(grids: list["_Grid"], kept: list[int], rank: int) -> None:
     for grid in grids:
         for index in grid.words:
             grid.colors[index], grid.letters[index] = styles[group(index)]
+        for axis, size in enumerate(grid.shape):
+            if len(grid.shape) == rank and axis not in kept and size == 1:  # index 0 would mislead
+                grid.ticks[axis] = [f"all {grid.names[axis]}".strip()]
 
 
 class _Grid:
