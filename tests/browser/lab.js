@@ -40,6 +40,12 @@
   function problemsOf(cell) {
     const outputs = cell.model.toJSON().outputs ?? [];
     const shown = all(cell.node, ".jp-OutputArea-output").map((output) => output.textContent).join("\n");
+    const pictures = all(cell.node, "img").filter((image) => image.style.display !== "none");
+    // JupyterLab leaves a PNG output's alt text in its metadata, and gives a widget's picture only a title.
+    const undescribed = [
+      ...outputs.filter((o) => o.data?.["image/png"] && !o.metadata["image/png"]?.alt),
+      ...pictures.filter((image) => !image.closest(".jp-RenderedImage") && !image.alt && !image.title),
+    ];
     const found = [
       ...outputs.filter((o) => o.output_type === "error").map((o) => `error: ${o.ename}: ${o.evalue}`),
       ...outputs.filter((o) => o.name === "stderr").map((o) => `stderr: ${o.text}`),
@@ -50,8 +56,8 @@
       ...all(cell.node, "mjx-merror, mjx-mtext[style*='red']").map(
         (error) => `maths: ${error.getAttribute("data-mjx-error") ?? "unknown command"}`,
       ),
-      ...all(cell.node, "img").filter((image) => !image.alt).map(() => "picture without alt text"),
-      ...all(cell.node, "img").filter((image) => !image.naturalWidth).map(() => "broken picture"),
+      ...undescribed.map(() => "picture without alt text"),
+      ...pictures.filter((image) => !image.naturalWidth).map(() => "broken picture"),
     ];
     const prose = cell.node.querySelector(".jp-MarkdownOutput")?.cloneNode(true);
     if (prose) all(prose, "code, mjx-container").forEach((part) => part.remove());

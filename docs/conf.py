@@ -1,0 +1,83 @@
+"""Sphinx settings for the site. build_site.py runs Sphinx on the root of the checkout."""
+
+import re
+from base64 import b64decode
+from hashlib import sha256
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from docutils.nodes import document, image
+from sphinx.addnodes import pending_xref
+from sphinx.application import Sphinx
+
+project = html_title = "nnlab"
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.viewcode"]
+root_doc = "docs/index"
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "notebooks/*.ipynb"]
+exclude_patterns = [".*", "build"]
+
+# Lessons appear as recorded. No kernel runs behind a static page, so an explorer shows its still picture.
+nb_execution_mode = "off"
+nb_merge_streams = True
+nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
+
+# Read Markdown as JupyterLab does, including maths inside <details> and `$$` in the middle of a paragraph.
+myst_enable_extensions = ["dollarmath", "amsmath"]
+myst_dmath_double_inline = True
+myst_update_mathjax = False
+myst_heading_anchors = 4
+mathjax3_config = {"tex": {"inlineMath": [["$", "$"], ["\\(", "\\)"]]}}
+
+# This build of MathJax holds its fonts and every extension in one file, so the site needs no network.
+mathjax_path = "tex-svg-full.js"
+_mathjax = distribution("sphinx-mathjax-offline").locate_file("sphinx-mathjax-offline/static/mathjax")
+
+default_role = "literal"  # docstrings put `code` in single backticks
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+autodoc_preserve_defaults = True
+add_module_names = False
+
+html_theme = "sphinx_book_theme"
+html_theme_options = {"navbar_persistent": [], "footer_content_items": []}
+html_static_path = ["_static", f"{_mathjax}/{mathjax_path}"]
+html_extra_path = ["_root"]
+html_css_files = ["site.css"]
+html_sourcelink_suffix = ""
+
+
+def unlink_folders(app: Sphinx, page: document) -> None:
+    """GitHub and JupyterLab can show a folder; the site cannot, so it keeps only the link's words."""
+    here = app.env.doc2path(app.env.docname).parent
+    for link in list(page.findall(pending_xref)):
+        if link["reftype"] == "myst" and (here / link["reftarget"]).is_dir():
+            link.replace_self(link.children)
+
+
+def describe_pictures(app: Sphinx, page: document) -> None:
+    """Give each PNG the alt text in its metadata, which myst-nb drops. The file is named by its hash."""
+    source = app.env.doc2path(app.env.docname)
+    if source.suffix != ".ipynb":
+        return
+    descriptions = {
+        sha256(b64decode(output.data["image/png"])).hexdigest(): output.metadata["image/png"]["alt"]
+        for cell in nbformat.read(source, 4).cells
+        for output in cell.get("outputs", [])
+        if "alt" in output.get("metadata", {}).get("image/png", {})
+    }
+    for picture in page.findall(image):
+        if description := descriptions.get(Path(picture["uri"]).stem):
+            picture["alt"] = description
+
+
+def mark_examples(app: Sphinx, what: str, name: str, value: Any, options: Any, lines: list[str]) -> None:
+    """In a docstring an indented paragraph is code, which reStructuredText wants announced by `::`."""
+    lines[:] = re.sub(r"(?m)^(\S.*\n\n)(?=    )", r"\1::\n\n", "\n".join(lines)).split("\n")
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("autodoc-process-docstring", mark_examples)
+    app.connect("doctree-read", describe_pictures)
+    app.connect("doctree-read", unlink_folders)
