@@ -61,7 +61,7 @@ def check_kernel() -> str:
     try:
         with run_kernel(kernel_name="python3", stderr=subprocess.DEVNULL) as kernel:
             printed: list[str] = []
-            kernel.execute_interactive(
+            kernel.execute_interactive(  # type: ignore[attr-defined]  # run_kernel's client blocks
                 "import sys; print(sys.prefix, end='')",
                 timeout=TIME_LIMIT,
                 output_hook=lambda message: printed.append(message["content"].get("text", "")),
