@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from nnlab.exercises import general_mistakes, known_mistakes
+from nnlab.exercises import general_mistakes
 from nnlab.exercises.catalogue import find
 from nnlab.exercises.evidence import Evidence
 from nnlab.exercises.exercise import Case, Exercise
 from nnlab.exercises.feedback import Feedback
+from nnlab.exercises.known_mistakes import Behaviour
 from nnlab.exercises.outcome import Outcome, run, same_outcome
 
 
@@ -34,11 +35,11 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
     cases, count = exercise.all_cases, len(exercise.returns)
     yours = [_run_quietly(function, case, count) for case in cases]
     expected = [run(exercise.reference, case, count) for case in cases]
-    failed = [i for i in range(len(cases)) if not same_outcome(yours[i], expected[i], exercise.tolerance)]
+    behaviour = Behaviour(exercise, yours, expected)
     changes = (general_mistakes.changed_input(exercise, *pair) for pair in zip(cases, yours, strict=True))
     changed = next(filter(None, changes), None)
 
-    if not failed:
+    if not behaviour.failed:
         if changed:
             return Feedback(
                 "Not yet.", f"The numbers are right, but there is a side effect. {changed[1]}", changed[0]
@@ -51,8 +52,8 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
     if complaint := _wrong_signature(exercise, function):
         return Feedback("Not yet.", complaint, "wrong_signature")
 
-    shown = _smallest(exercise, yours, expected, failed)
-    mistake, message, headings = _diagnose(exercise, yours, expected, failed, shown)
+    shown = _smallest(behaviour)
+    mistake, message, headings = _diagnose(behaviour, shown)
     evidence = Evidence(exercise, cases[shown], yours[shown], expected[shown], marked=not headings)
     if mistake is not None and mistake == exercise.planted:
         message = f'The bug is still there. For a nudge, run nnlab.hint("{exercise.name}").'
@@ -64,20 +65,18 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
     return Feedback("Not yet.", message, mistake, evidence, pointer)
 
 
-def _diagnose(
-    exercise: Exercise, yours: list[Outcome], expected: list[Outcome], failed: list[int], shown: int
-) -> tuple[str | None, str, list[str]]:
+def _diagnose(behaviour: Behaviour, shown: int) -> tuple[str | None, str, list[str]]:
     """Try the simplest explanation first. Return its name, its message and the lesson's headings."""
-    ordinary = len(exercise.ordinary)
-    judged = slice(ordinary if failed[0] < ordinary else None)
-    names = known_mistakes.match(exercise, yours, failed, count=1)
+    exercise, yours, expected = behaviour.exercise, behaviour.yours, behaviour.expected
+    names = behaviour.mistakes(1)
     if not names:
+        judged = slice(len(behaviour.required))
         general = general_mistakes.wrong_form(exercise, yours[shown]) or general_mistakes.nearly_right(
             exercise, exercise.all_cases[judged], yours[judged], expected[judged]
         )
         if general:
             return *general, []
-        names = known_mistakes.match(exercise, yours, failed, count=2)
+        names = behaviour.mistakes(2) or behaviour.mistakes_by_result()
     if not names:
         return *general_mistakes.symptom(exercise, yours, expected, shown), []
     # A slip that the learner added is explained; the planted one is still theirs to find.
@@ -122,11 +121,12 @@ def _wrong_signature(exercise: Exercise, function: Callable[..., Any]) -> str | 
     return None
 
 
-def _smallest(exercise: Exercise, yours: list[Outcome], expected: list[Outcome], failed: list[int]) -> int:
+def _smallest(behaviour: Behaviour) -> int:
     """Choose the failure to show: ordinary before hard, plain to see before subtle, then the smallest."""
+    exercise, yours, expected = behaviour.exercise, behaviour.yours, behaviour.expected
 
     def rank(i: int) -> tuple[bool, bool, int]:
         size = sum(a.size for a in exercise.all_cases[i] if isinstance(a, np.ndarray))
         return i >= len(exercise.ordinary), same_outcome(yours[i], expected[i], 0.01), size
 
-    return min(failed, key=rank)
+    return min(behaviour.failed, key=rank)

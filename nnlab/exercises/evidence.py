@@ -12,6 +12,8 @@ import numpy as np
 
 from nnlab.exercises.exercise import Case, Exercise
 from nnlab.exercises.outcome import Outcome, differing
+from nnlab.visuals.arrays import show
+from nnlab.visuals.numbers import format_numbers
 
 MOST_CELLS = 120
 MOST_PRINTED_LINES = 6
@@ -33,8 +35,12 @@ class Evidence:
             starred |= bool(stars.any())
             decimals = _decimals(yours, expected, marks)
             left = f"{label}yours {_listed(_cells(yours, decimals), stars)}"
-            right = f"{label}expected {_listed(_cells(expected, decimals), np.False_)}"
-            lines += [f"  {left}    {right}"] if len(left + right) < 90 else [f"  {left}", f"  {right}"]
+            right = f"expected {_listed(_cells(expected, decimals), np.False_)}"
+            lines += (
+                [f"  {left}    {right}"]
+                if len(left + right) < 90
+                else [f"  {left}", f"  {' ' * len(label)}{right}"]
+            )
         if starred:
             lines.append("  (* marks the cells that differ)")
         return "\n".join(lines + [f"  {line}" for line in self._remarks()])
@@ -42,10 +48,8 @@ class Evidence:
     def html(self) -> str:
         parts = [f"<p>Smallest input that shows it: <code>{escape(self._input())}</code></p>"]
         for label, yours, expected, marks in self._comparisons():
-            decimals = _decimals(yours, expected, marks)
-            left = _table(f"{label}yours", _cells(yours, decimals), marks)
-            right = _table(f"{label}expected", _cells(expected, decimals), np.False_)
-            parts.append(f'<div style="display:flex;flex-wrap:wrap">{left}{right}</div>')
+            arrays = {f"{label}yours": yours, f"{label}expected": expected}
+            parts.append(show(arrays, mark=marks, decimals=_decimals(yours, expected, marks)).html)
         if remarks := "\n".join(self._remarks()):
             parts.append(f"<pre>{escape(remarks)}</pre>")
         return "".join(parts)
@@ -112,34 +116,11 @@ def _decimals(yours: np.ndarray, expected: np.ndarray, marks: np.ndarray) -> int
 
 
 def _cells(array: np.ndarray, decimals: int) -> np.ndarray:
-    def cell(number: float) -> str:
-        # The last bits vary with the CPU, and must not tip a half one way here and the other way there.
-        number = float(f"{number:.10g}")
-        return f"{number:.3e}" if abs(number) >= 1e7 else f"{number:z.{decimals}f}"
-
     if array.size > MOST_CELLS:
         return np.array(f"an array of shape {array.shape}", dtype=object)
-    return np.vectorize(cell, otypes=[object])(array)
+    return np.array(format_numbers(array, decimals), dtype=object).reshape(array.shape)
 
 
 def _listed(cells: np.ndarray, stars: Any) -> str:
     starred = np.where(stars, cells + "*", cells) if np.shape(stars) == cells.shape else cells
     return str(starred.tolist()).replace("'", "")
-
-
-def _table(title: str, cells: np.ndarray, marks: Any) -> str:
-    """Draw an array with its last axis across; beyond two axes, each row is labelled with its index."""
-    marks = marks if np.shape(marks) == cells.shape else np.zeros(cells.shape, bool)
-    grid, marks = np.atleast_2d(cells, marks)
-    rows = []
-    for index in np.ndindex(grid.shape[:-1]):
-        label = f"<th>{list(index)}</th>" if cells.ndim > 2 else ""
-        row = "".join(
-            f'<td style="background-color:#f5c98a;color:#000000"><b>{cell}</b></td>'
-            if mark
-            else f"<td>{cell}</td>"
-            for cell, mark in zip(grid[index], marks[index], strict=True)
-        )
-        rows.append(f"<tr>{label}{row}</tr>")
-    heading = f"<b>{title}</b>" + (f", shape {cells.shape}" if cells.ndim else "")
-    return f'<div style="margin-right:2em">{heading}<table style="margin:4px 0">{"".join(rows)}</table></div>'

@@ -1,6 +1,9 @@
 """Match a learner's behaviour against the wrong variants of an exercise."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations, islice
 
 import numpy as np
@@ -8,62 +11,101 @@ import numpy as np
 from nnlab.exercises.exercise import Exercise, mistake_of
 from nnlab.exercises.outcome import Outcome, complaint, run, same_outcome
 
-MOST_VARIANTS = 1200  # a count and not a time limit, so that every machine gives the same feedback
+MOST_VARIANTS = 1100  # a count and not a time limit, so that every machine gives the same feedback
 
 
-def match(exercise: Exercise, yours: list[Outcome], failed: list[int], count: int) -> list[str]:
-    """Name the `count` mistakes that together reproduce the learner's outcomes, or none if in doubt."""
-    ordinary = len(exercise.ordinary)
-    # Whoever fails an ordinary case may or may not also guard against extremes, in any of many ways.
-    # The hard cases then only break ties.
-    required = range(ordinary if failed[0] < ordinary else len(yours))
-    order = sorted(required, key=lambda i: (i not in failed, -i))  # the most telling case first
-    fits = {
-        slips: _fit_on_hard_cases(exercise, slips, yours)
-        for slips in islice(_variants(exercise, count), MOST_VARIANTS)
-        if _reproduces(exercise, slips, yours, failed, order)
-    }
-    best = [[mistake_of(slip) for slip in slips] for slips in fits if fits[slips] == max(fits.values())]
-    if not best:
-        return []
-    # Where several explanations fit, only what they share is certain.
-    return [name for known in exercise.mistakes.values() for name in known if all(name in b for b in best)]
+@dataclass(frozen=True)
+class Behaviour:
+    """What a learner's function did on every case, judged by all of its results or by one `part`."""
+
+    exercise: Exercise
+    yours: list[Outcome]
+    expected: list[Outcome]
+    part: int | None = None
+
+    @cached_property
+    def failed(self) -> list[int]:
+        return [
+            i
+            for i, (yours, expected) in enumerate(zip(self.yours, self.expected, strict=True))
+            if not same_outcome(self._view(yours), self._view(expected), self.exercise.tolerance)
+        ]
+
+    @cached_property
+    def required(self) -> list[int]:
+        """The cases that an explanation must reproduce, the most telling first.
+
+        Whoever fails an ordinary case may or may not also guard against extremes, in any of many ways.
+        The hard cases then only break ties.
+        """
+        ordinary = len(self.exercise.ordinary)
+        count = ordinary if self.failed[0] < ordinary else len(self.yours)
+        return sorted(range(count), key=lambda i: (i not in self.failed, -i))
+
+    def mistakes(self, count: int) -> list[str]:
+        """Name the `count` mistakes that together reproduce this behaviour, or none if in doubt."""
+        if not self.failed:
+            return []
+        variants = islice(_variants(self.exercise, count), MOST_VARIANTS)
+        fits = {slips: self._fit(slips) for slips in variants if self._reproduced_by(slips)}
+        best = [set(map(mistake_of, slips)) for slips in fits if fits[slips] == max(fits.values())]
+        # Where several explanations fit equally well, only what they share is certain.
+        certain = set.intersection(*best) if best else set()
+        return [name for known in self.exercise.mistakes.values() for name in known if name in certain]
+
+    def mistakes_by_result(self) -> list[str]:
+        """Explain each result on its own, so that a fault in one does not hide a known one in another."""
+        parts = range(len(self.exercise.returns))
+        return list(dict.fromkeys(name for part in parts for name in replace(self, part=part).mistakes(1)))
+
+    def _view(self, outcome: Outcome) -> Outcome:
+        if self.part is None or outcome.results is None:
+            return outcome
+        return replace(outcome, results=outcome.results[self.part : self.part + 1])
+
+    def _pair(self, slips: tuple[str, ...], case: int) -> tuple[Outcome, Outcome]:
+        variant = run(
+            self.exercise.variant(*slips), self.exercise.all_cases[case], len(self.exercise.returns)
+        )
+        return self._view(self.yours[case]), self._view(variant)
+
+    def _reproduced_by(self, slips: tuple[str, ...]) -> bool:
+        same_wrong_numbers, same_errors = 0, True
+        for case in self.required:
+            yours, variant = self._pair(slips, case)
+            if variant.error is not None and case in self.failed:
+                same_errors &= yours.error is not None and complaint(yours.error) == complaint(variant.error)
+            elif _alike(yours, variant, self.exercise.tolerance):
+                same_wrong_numbers += case in self.failed
+            else:
+                return False
+        # Where shapes do not fit, a loop, einsum and @ each break in their own way, and unrelated slips
+        # break alike. So wrong numbers are the evidence; without any, the very same complaint is needed.
+        return same_wrong_numbers > 0 or same_errors
+
+    def _fit(self, slips: tuple[str, ...]) -> tuple[int, int]:
+        """Count the cases with the same outcome, then those that at least stay finite or blow up alike."""
+        pairs = [self._pair(slips, case) for case in range(len(self.yours))]
+        return (
+            sum(_alike(yours, variant, self.exercise.tolerance) for yours, variant in pairs),
+            sum(_finite(yours) == _finite(variant) for yours, variant in pairs),
+        )
 
 
 def _variants(exercise: Exercise, count: int) -> Iterator[tuple[str, ...]]:
     styles = [slip for slip in exercise.slips if mistake_of(slip) == "style"]
     wrong = [slip for slip in exercise.slips if slip not in styles]
-    for style in [(), *zip(styles)]:
-        # Main forms first, so that the limit cuts off only the least likely pairs.
-        for slips in sorted(combinations(wrong, count), key=lambda slips: "".join(slips).count("__")):
-            yield (*slips, *style)
+    # Main forms first, so that the limit cuts off only the least likely pairs.
+    choices = sorted(combinations(wrong, count), key=lambda slips: "".join(slips).count("__"))
+    return ((*slips, *style) for style in [(), *zip(styles)] for slips in choices)
 
 
-def _outcome(exercise: Exercise, slips: tuple[str, ...], index: int) -> Outcome:
-    return run(exercise.variant(*slips), exercise.all_cases[index], len(exercise.returns))
-
-
-def _reproduces(
-    exercise: Exercise, slips: tuple[str, ...], yours: list[Outcome], failed: list[int], order: list[int]
-) -> bool:
-    # Unrelated slips raise the same kind of error. With no wrong numbers to go by, the cause must agree too.
-    only_errors = all(yours[i].error is not None for i in order if i in failed)
-    for i in order:
-        variant = _outcome(exercise, slips, i)
-        if not same_outcome(yours[i], variant, exercise.tolerance):
-            return False
-        if only_errors and complaint(yours[i].error) != complaint(variant.error):
-            return False
-    return True
-
-
-def _fit_on_hard_cases(exercise: Exercise, slips: tuple[str, ...], yours: list[Outcome]) -> tuple[int, int]:
-    """Count the hard cases with the same outcome, then those that at least stay finite or blow up alike."""
-    pairs = [(yours[i], _outcome(exercise, slips, i)) for i in range(len(exercise.ordinary), len(yours))]
-    return (
-        sum(same_outcome(a, b, exercise.tolerance) for a, b in pairs),
-        sum(_finite(a) == _finite(b) for a, b in pairs),
-    )
+def _alike(yours: Outcome, variant: Outcome, tolerance: float) -> bool:
+    # Plain Python and the math module raise where NumPy returns infinity or NaN.
+    if yours.error is not None and variant.error is None:
+        domain = re.search("math domain|positive input", str(yours.error))
+        return bool(isinstance(yours.error, ArithmeticError) or domain) and not _finite(variant)
+    return same_outcome(yours, variant, tolerance)
 
 
 def _finite(outcome: Outcome) -> bool:

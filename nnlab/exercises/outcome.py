@@ -49,7 +49,7 @@ def differing(yours: np.ndarray, expected: np.ndarray, tolerance: float) -> np.n
     size = np.where(np.isfinite(expected), abs(expected), 0)
     # A cell near zero is often a difference of larger numbers, and inherits their rounding.
     allowed = tolerance * (size + size.max(initial=0) / 10 + 0.01)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore"):  # infinity minus infinity
         close = abs(yours - expected) <= allowed
     return ~(close | (yours == expected) | (np.isnan(yours) & np.isnan(expected)))
 

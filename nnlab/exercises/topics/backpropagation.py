@@ -76,6 +76,7 @@ def _attempt_dense(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) ->
     db = slip.pick(
         dy.sum(0),
         db_averaged=dy.mean(0),
+        db_averaged__over_everything=dy.mean(),
         db_wrong_axis=dy.sum(1),
         db_wrong_axis__kept=dy.sum(1, keepdims=True),
         db_total=dy.sum(),
@@ -88,6 +89,8 @@ def _attempt_dense(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) ->
         db_without_dy__x_instead=x.sum(0),
         db_from_dx=dx.sum(0),
     )
+    if slip("dW_is_update"):
+        return dx, W - dW, db
     if slip("parameters_averaged"):
         return dx, dW / len(x), db / len(x)
     return dx, dW, db
@@ -136,6 +139,7 @@ dense_backward = Exercise(
             "The product must sum over the samples, and have the inputs as rows.",
             "dW_elementwise": "Your dW multiplies cell by cell. "
             "Every input meets every output, so it takes @.",
+            "dW_is_update": "You return W minus its gradient. Return the gradient; the step comes later.",
             "dW_not_summed": "You return a dW for each sample. They share the weights, so add them up.",
             "dW_one_sample": "Your dW comes from one sample only. Add up over all of them: += and not =.",
             "dW_sums_multiplied": "Your dW sums x and dy over the samples, then multiplies. Multiply first.",

@@ -61,6 +61,8 @@ def _deviation(slip: Slips, variance: np.ndarray, epsilon: float) -> np.ndarray:
         no_epsilon=0,
         fixed_epsilon=1e-5,
         fixed_epsilon__keras=1e-3,
+        fixed_epsilon__between=1e-4,
+        fixed_epsilon__tiny=1e-8,
         epsilon_subtracted=-epsilon,
         epsilon_squared=epsilon**2,
         epsilon_twice=2 * epsilon,
@@ -78,6 +80,7 @@ def _deviation(slip: Slips, variance: np.ndarray, epsilon: float) -> np.ndarray:
         epsilon_as_floor=np.sqrt(np.maximum(variance, epsilon)),
         epsilon_multiplied=np.sqrt(variance * epsilon),
         epsilon_after_division=root,
+        epsilon_in_numerator=root,
     )
 
 
@@ -105,6 +108,7 @@ def _attempt(
         missing_brackets=x - mean / deviation,
         times_deviation=centered * deviation,
         epsilon_after_division=centered / deviation + epsilon,
+        epsilon_in_numerator=(centered + epsilon) / deviation,
         not_normalized=x,
         not_normalized__fresh_statistics=x / np.sqrt(1 + epsilon),
     )
@@ -148,7 +152,7 @@ batch_norm = Exercise(
     reference=lambda x, *settings: batch_norm_layer(*settings)(x, training=True),
     cases=lambda rng: [
         (np.array([[0.0], [4.0]]), np.array([[1.0]]), np.array([[0.0]]), (0,), 1e-5),
-        (np.array([[1.0], [7.0]]), np.array([[2.0]]), np.array([[3.0]]), (0,), 7.0),
+        (np.array([[1.0], [7.0]]), np.array([[2.0]]), np.array([[3.0]]), (0,), 16.0),
         *(
             (
                 2 * numbers(rng, *shape),
@@ -220,6 +224,7 @@ batch_norm = Exercise(
             "epsilon_outside_root": "You add ε after the square root. It goes inside: sqrt(variance + ε).",
             "epsilon_after_division": "You add ε to the quotient. It goes inside the root: "
             "sqrt(variance + ε).",
+            "epsilon_in_numerator": "You add ε above the fraction. It goes below, inside the root.",
             "epsilon_subtracted": "You subtract ε from the variance. Add it.",
             "epsilon_multiplied": "You multiply the variance by ε. Add it.",
             "epsilon_squared": "You add ε² to the variance. Add ε as it is.",

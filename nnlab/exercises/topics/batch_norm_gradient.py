@@ -31,7 +31,21 @@ def _dx(
 ) -> np.ndarray:
     """The three paths from x to y: direct, through the mean, and through the variance."""
     count = dy.size // deviation.size
-    n = slip.pick(count, wrong_n=len(dy), wrong_n__all=dy.size, paths_summed=1, count_minus_one=count - 1)
+    sizes = [dy.shape[axis] for axis in axes] if isinstance(axes, tuple) and axes else [count]
+    n = slip.pick(
+        count,
+        wrong_n=len(dy),
+        wrong_n__all=dy.size,
+        wrong_n__first_reduced=sizes[0],
+        wrong_n__sizes_added=sum(sizes),
+        paths_summed=1,
+        count_minus_one=count - 1,
+    )
+    # gamma can stand inside the sums or outside. That matters only once they run over the wrong axes.
+    outside = slip.pick(1, style__gamma_outside=gamma)
+    dy = dy * slip.pick(gamma, dx_without_gamma=1, dx_gamma_twice=gamma**2) / outside
+    if slip("stops_at_normalized"):
+        return dy * outside
     through_mean = dy.sum(axes, keepdims=True) / n
     through_variance = (dy * normalized).sum(axes, keepdims=True) / n
     if not slip("variance_path_unweighted"):
@@ -57,18 +71,12 @@ def _dx(
         gamma_on_one_path=(1, 1 / gamma, 1 / gamma),
         variance_path_power=(1, 1, deviation),
         variance_path_power__twice=(1, 1, deviation**2),
+        variance_path_power__positive=(1, 1, deviation**6),
         variance_path_power__too_low=(1, 1, 1 / deviation),
     )
-    factor = slip.pick(
-        gamma / deviation,
-        dx_without_gamma=1 / deviation,
-        dx_gamma_twice=gamma**2 / deviation,
-        dx_without_deviation=gamma,
-        dx_times_deviation=gamma * deviation,
-        dx_over_variance=gamma / deviation**2,
+    factor = outside * deviation ** slip.pick(
+        -1, dx_without_deviation=0, dx_times_deviation=1, dx_over_variance=-2
     )
-    if slip("stops_at_normalized"):
-        return dy * gamma
     return factor * (direct * dy - mean_weight * through_mean - variance_weight * through_variance)
 
 

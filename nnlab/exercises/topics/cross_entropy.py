@@ -15,7 +15,7 @@ _OTHER_FLOORS |= {"wrong_floor__eps": np.finfo(float).eps, "wrong_floor__exp": n
 def _clip(slip: Slips, p: np.ndarray) -> np.ndarray:
     if slip("softmax_again"):
         return np.exp(p) / np.exp(p).sum(1, keepdims=True)
-    if slip("no_clip") or slip("clip_after_log") or slip("clip_after_log__of_loss"):
+    if slip("no_clip"):
         return p
     if slip("clip_from_above"):
         return np.minimum(p, 1e-7)
@@ -27,6 +27,8 @@ def _clip(slip: Slips, p: np.ndarray) -> np.ndarray:
         return np.maximum(p, 1e7)
     if slip("floor_without_minus__added"):
         return p + 1e7
+    if added := slip.pick(0, wrong_floor__added=1e-3, wrong_floor__less_added=1e-4):
+        return p + added
     return np.maximum(p, slip.pick(1e-7, **_OTHER_FLOORS))
 
 
@@ -134,7 +136,7 @@ cross_entropy = Exercise(
         (np.array([[0.0, 1.0]]), np.array([0])),
         (np.array([[0.0, 0.4, 0.6]]), np.array([1])),
         (np.array([[1e-30, 0.5, 0.5]]), np.array([0])),
-        (np.array([[1.0, 0.0], [0.25, 0.75]]), np.array([0, 1])),
+        (np.array([[1.0, 0.0], [0.25, 0.75]]), np.array([1, 1])),
     ],
     attempt=_attempt,
     mistakes={

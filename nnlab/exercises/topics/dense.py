@@ -42,6 +42,8 @@ def _product(slip: Slips, x: np.ndarray, W: np.ndarray) -> np.ndarray:
         return (x * W).sum(1)
     if slip("sums_multiplied"):
         return x.sum(1, keepdims=True) * W.sum(0)
+    if slip("added_not_multiplied"):
+        return x.sum(1, keepdims=True) + W.sum(0)
     if slip("no_weights"):
         return x
     product = left @ right
@@ -51,7 +53,7 @@ def _product(slip: Slips, x: np.ndarray, W: np.ndarray) -> np.ndarray:
         return product.cumsum().reshape(product.shape)
     if slip("total_not_reset__between_samples"):
         return product.cumsum(0)
-    return product / slip.pick(1, mean_of_terms=len(W))
+    return product / slip.pick(1, mean_of_terms=len(W), product_over_batch=len(x))
 
 
 def _attempt(slip: Slips, x: np.ndarray, W: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -109,6 +111,7 @@ dense = Exercise(
     mistakes={
         "One neuron": {
             "no_weights": "Your output does not use W. Each input is multiplied by its weight first.",
+            "added_not_multiplied": "You add each input to its weight. Multiply them.",
             "last_term_only": "Only the last input counts. Your loop overwrites the total: use += and not =.",
             "first_term_only": "Only the first input counts. A neuron adds up all of its weighted inputs.",
             "term_skipped": "One input is left out of each sum. Check where your range starts and stops.",
@@ -121,6 +124,7 @@ dense = Exercise(
         },
         "One matrix product": {
             "elementwise": "You multiply cell by cell with *. The matrix product, which also adds up, is @.",
+            "product_over_batch": "You divide the product by the batch size. Each sample is on its own.",
             "one_sample": "You use only one sample. Every row of x needs its own row of output.",
             "early_return": "Only the first row is filled in. Is your return inside the loop?",
             "output_reduced": "You sum or average the finished output. "

@@ -18,6 +18,8 @@ def _shift(slip: Slips, x: np.ndarray, axis: int | None, keepdims: bool) -> np.n
     if limit := slip.pick(0, logits_clipped__above=700, logits_clipped__tightly_above=50):
         return np.minimum(x, limit)
     peak = slip.pick(np.max, shift_by_min=np.min, shift_by_mean=np.mean)(x, axis, keepdims=keepdims)
+    if slip("shift_by_first"):
+        return x - x[..., :1]
     if slip("divided_by_max"):
         return x / peak
     return x + peak if slip("max_added") else x - peak
@@ -30,6 +32,8 @@ def _weigh(slip: Slips, x: np.ndarray, shifted: np.ndarray) -> np.ndarray:
         return shifted
     if slip("no_exp__absolute"):
         return abs(x)
+    if slip("no_exp__relu"):
+        return np.maximum(x, 0)
     if slip("no_exp__squared"):
         return x**2
     if slip("shift_after_exp"):
@@ -44,6 +48,8 @@ def _weigh(slip: Slips, x: np.ndarray, shifted: np.ndarray) -> np.ndarray:
 def _attempt(slip: Slips, x: np.ndarray) -> np.ndarray:
     if slip("sigmoid"):
         return 1 / (1 + np.exp(-x))
+    if slip("missing_keepdims__in_a_table"):
+        return np.exp(x) / np.exp(x).sum(1)
     axis = slip.pick(-1, wrong_axis=0, wrong_axis__second_last=-2, whole_array=None, axis_one=1)
     keepdims = not slip("missing_keepdims")
     shifted = _shift(slip, x, axis, keepdims)
@@ -151,6 +157,8 @@ softmax = Exercise(
             "0/0. Subtract each row's own maximum.",
             "shift_by_min": "You subtract the minimum, so a wide row still overflows. Subtract the maximum.",
             "shift_by_mean": "You subtract the mean, so a wide row still overflows. Subtract the maximum.",
+            "shift_by_first": "You subtract the first score, so a wide row still overflows. "
+            "Subtract the maximum.",
             "max_added": "You add the maximum, which makes overflow come sooner. Subtract it.",
             "logits_clipped": "You clip the scores, which erases the differences between large ones. "
             "Subtract each row's maximum instead.",

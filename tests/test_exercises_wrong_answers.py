@@ -1,0 +1,216 @@
+"""Wrong answers written as a learner writes them, not built from the checker's own variants."""
+
+import math
+
+import numpy as np
+import pytest
+from numpy import exp, log, sqrt
+
+from nnlab.exercises import check
+
+ROWS = {"axis": -1, "keepdims": True}
+
+
+def dense_loops(term):
+    def dense(x, W, b):
+        y = np.zeros((len(x), len(b)))
+        for n, j, i in np.ndindex(len(x), len(b), x.shape[1]):
+            y[n, j] = term(y[n, j], x, W, b, n, i, j)
+        return y + b
+
+    return dense
+
+
+def shares(e, axis=-1):
+    return e / e.sum(axis, keepdims=True)
+
+
+def picked(p, labels):
+    return p[np.arange(len(p)), labels]
+
+
+def clipped(p):
+    return np.clip(p, 1e-7, 1 - 1e-7)
+
+
+def centered(x, axes):
+    return x - x.mean(axes, keepdims=True)
+
+
+def var(x, axes, **options):
+    return x.var(axes, keepdims=True, **options)
+
+
+def staged(
+    n=None, power=-1.5, half=-0.5, two=2, use_mean=1, keepdims=True, ddof=0, fixed=None, use_gamma=True
+):
+    """Batch norm's gradient node by node, as the original paper has it."""
+
+    def backward(dy, x, gamma, axes, epsilon):
+        count = n(x, axes) if n else x.size // gamma.size
+        c, v = centered(x, axes), var(x, axes, ddof=ddof) + (epsilon if fixed is None else fixed)
+        dn = dy * gamma if use_gamma else dy
+        dv = (dn * c * half * v**power).sum(axes, keepdims=True)
+        dm = (-dn / sqrt(v)).sum(axes, keepdims=True) + dv * (-2 * c).mean(axes, keepdims=True)
+        dx = dn / sqrt(v) + dv * two * c / count + use_mean * dm / count
+        return dx, (dy * c / sqrt(v)).sum(axes, keepdims=keepdims), dy.sum(axes, keepdims=keepdims)
+
+    return backward
+
+
+def table_only(dy, x, gamma, axes, epsilon):
+    n, deviation = len(x), sqrt(x.var(0) + epsilon)
+    normalized, dn = (x - x.mean(0)) / deviation, dy * gamma
+    dx = (n * dn - dn.sum(0) - normalized * (dn * normalized).sum(0)) / (n * deviation)
+    return dx, (dy * normalized).sum(0, keepdims=True), dy.sum(0, keepdims=True)
+
+
+def sums_lose_axes(dy, x, gamma, axes, epsilon):
+    deviation = sqrt(var(x, axes) + epsilon)
+    normalized, dn = centered(x, axes) / deviation, dy * gamma
+    dx = (dn - dn.mean(axes) - normalized * (dn * normalized).mean(axes)) / deviation
+    return dx, (dy * normalized).sum(axes, keepdims=True), dy.sum(axes, keepdims=True)
+
+
+def softmax_in_python(x):
+    return np.apply_along_axis(lambda row: [math.exp(v) / sum(map(math.exp, row)) for v in row], -1, x)
+
+
+WRONG = {
+    "dense": [
+        ("weights_transposed", lambda x, W, b: np.dot(x, W.T) + b),
+        ("weights_transposed", lambda x, W, b: np.einsum("ni,oi->no", x, W) + b),
+        ("weights_transposed", dense_loops(lambda y, x, W, b, n, i, j: y + x[n, i] * W[j, i])),
+        ("last_term_only", dense_loops(lambda y, x, W, b, n, i, j: x[n, i] * W[i, j])),
+        ("added_not_multiplied", dense_loops(lambda y, x, W, b, n, i, j: y + x[n, i] + W[i, j])),
+        ("weights_first", lambda x, W, b: np.dot(W, x) + b),
+        ("samples_in_columns", lambda x, W, b: W.T @ x.T + b),
+        ("transposed", lambda x, W, b: (x @ W + b).T),
+        ("bias_on_weights", lambda x, W, b: x @ (W + b)),
+        ("bias_per_sample", lambda x, W, b: x @ W + b.reshape(-1, 1)),
+        ("elementwise", lambda x, W, b: W * x + b),
+        ("weights_transposed", lambda x, W, b: x @ W.T),
+        ("wrong_shape", lambda x, W, b: (x @ W + b).ravel()),
+        ("integer_array", lambda x, W, b: (x @ W + b).astype(int)),
+        ("over_batch_size", lambda x, W, b: (x @ W + b) / len(x)),
+        ("product_over_batch", lambda x, W, b: x @ W / len(x) + b),
+    ],
+    "softmax": [
+        ("no_shift", lambda x: shares(exp(x))),
+        ("no_shift", softmax_in_python),
+        ("no_shift", lambda x: exp(x) / (exp(x).sum(**ROWS) + 1e-9)),
+        ("global_max", lambda x: shares(exp(x - np.max(x)))),
+        ("wrong_axis", lambda x: shares(exp(x), 0)),
+        ("wrong_axis", lambda x: exp(x) / sum(exp(x))),
+        ("wrong_axis", lambda x: shares(exp(x - x.max(**ROWS)), 0)),
+        ("whole_array", lambda x: exp(x - x.max()) / exp(x - x.max()).sum()),
+        ("axis_one", lambda x: shares(exp(x - x.max(1, keepdims=True)), 1)),
+        ("axis_one", lambda x: exp(x) / exp(x).sum(1)[:, None]),
+        ("missing_keepdims", lambda x: exp(x) / exp(x).sum(-1)),
+        ("missing_keepdims", lambda x: exp(x) / exp(x).sum(1)),
+        ("missing_keepdims", lambda x: exp(x - x.max(1)) / exp(x - x.max(1)).sum(1)),
+        ("missing_keepdims", lambda x: shares(exp(x - x.max(-1)))),
+        ("no_exp", lambda x: x / x.sum(**ROWS)),
+        ("no_exp", lambda x: x / x.sum()),
+        ("no_exp", lambda x: shares(np.maximum(x, 0))),
+        ("no_exp", lambda x: shares(x - x.min(**ROWS))),
+        ("negated", lambda x: shares(exp(x.max(**ROWS) - x))),
+        ("not_normalized", lambda x: exp(x - x.max())),
+        ("not_normalized", lambda x: exp(x) / exp(x).max(**ROWS)),
+        ("logits_clipped", lambda x: shares(exp(np.clip(x, -700, 700)))),
+        ("logits_clipped", lambda x: shares(exp(np.clip(x, -20, 20)))),
+        ("shift_after_exp", lambda x: shares(exp(x) - x.max(**ROWS))),
+        ("shift_by_first", lambda x: shares(exp(x - x[..., :1]))),
+        ("rounded", lambda x: shares(exp(x - x.max(**ROWS))).round(2)),
+        ("constant_factor", lambda x: 100 * shares(exp(x - x.max(**ROWS)))),
+    ],
+    "cross_entropy": [
+        ("no_clip", lambda p, y: -log(picked(p, y)).mean()),
+        ("no_clip", lambda p, y: -(np.eye(p.shape[1])[y] * log(p)).sum(1).mean()),
+        ("no_clip", lambda p, y: -sum(map(math.log, picked(p, y))) / len(y)),
+        ("no_clip", lambda p, y: -(log(picked(p, y)) + 1e-7).mean()),
+        ("wrong_floor", lambda p, y: -log(picked(p, y) + 1e-9).mean()),
+        ("wrong_floor", lambda p, y: -log(picked(p, y) + 1e-3).mean()),
+        ("wrong_floor", lambda p, y: -log(picked(p, y).clip(1e-3, 1 - 1e-3)).mean()),
+        ("wrong_floor", lambda p, y: -log(picked(p, y).clip(1e-15, 1 - 1e-15)).mean()),
+        ("summed", lambda p, y: -log(picked(p, y)).sum()),
+        ("no_minus", lambda p, y: log(picked(clipped(p), y)).sum()),
+        ("divided_by_cells", lambda p, y: -(np.eye(p.shape[1])[y] * log(clipped(p))).mean()),
+        ("divided_by_classes", lambda p, y: -(np.eye(p.shape[1])[y] * log(clipped(p))).sum(0).mean()),
+        ("all_rows", lambda p, y: -log(clipped(p)[:, y]).mean()),
+        ("labels_as_weights", lambda p, y: -(y * log(clipped(p))).mean()),
+        ("labels_as_weights", lambda p, y: -(y[:, None] * log(clipped(p))).sum() / len(y)),
+        ("log_of_mean", lambda p, y: -log(picked(p, y).mean())),
+        ("clip_after_log", lambda p, y: clipped(-log(picked(p, y))).mean()),
+        ("clip_after_log", lambda p, y: -clipped(log(picked(p, y))).mean()),
+        ("softmax_again", lambda p, y: -log(picked(shares(exp(p)), y)).mean()),
+        ("first_row_only", lambda p, y: -log(np.take(clipped(p), y)).mean()),
+        ("wrong_base", lambda p, y: -np.log2(picked(clipped(p), y)).mean()),
+    ],
+    "batch_norm": [
+        ("n_minus_one", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a, ddof=1) + e) + b),
+        ("n_minus_one", lambda x, g, b, a, e: g * centered(x, a) / (sqrt(var(x, a, ddof=1)) + e) + b),
+        ("no_epsilon", lambda x, g, b, a, e: g * centered(x, a) / x.std(a, keepdims=True) + b),
+        ("fixed_epsilon", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-8) + b),
+        ("fixed_epsilon", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-4) + b),
+        ("fixed_epsilon", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-3) + b),
+        ("ignores_axes", lambda x, g, b, a, e: g * (x - x.mean(0)) / sqrt(x.var(0) + e) + b),
+        ("missing_keepdims", lambda x, g, b, a, e: g * (x - x.mean(a)) / sqrt(x.var(a) + e) + b),
+        ("root_twice", lambda x, g, b, a, e: g * centered(x, a) / sqrt(x.std(a, keepdims=True) + e) + b),
+        ("beta_before_gamma", lambda x, g, b, a, e: g * (centered(x, a) / sqrt(var(x, a) + e) + b)),
+        ("no_root", lambda x, g, b, a, e: g * centered(x, a) / var(x, a) + b),
+        ("epsilon_in_numerator", lambda x, g, b, a, e: g * (centered(x, a) + e) / sqrt(var(x, a)) + b),
+        (
+            "wrong_n",
+            lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) * x.size / g.size / len(x) + e) + b,
+        ),
+    ],
+    "dense_backward": [
+        ("dx_no_transpose", lambda dy, x, W: (np.dot(dy, W), np.dot(x.T, dy), dy.sum(0))),
+        ("dx_no_transpose", lambda dy, x, W: (dy @ W, x @ dy, dy.sum(0))),
+        ("dW_transposed", lambda dy, x, W: (dy @ W.T, dy.T @ x, dy.sum(0))),
+        ("parameters_averaged", lambda dy, x, W: (dy @ W.T, x.T @ dy / len(x), dy.mean(0))),
+        ("db_wrong_axis", lambda dy, x, W: (dy @ W.T, x.T @ dy, dy.sum(-1))),
+        ("db_averaged", lambda dy, x, W: (dy @ W.T, x.T @ dy, dy.mean())),
+        ("wrong_order", lambda dy, x, W: (x.T @ dy, dy.sum(0), dy @ W.T)),
+        ("wrong_count", lambda dy, x, W: (dy @ W.T, x.T @ dy)),
+        ("wrong_count", lambda dy, x, W: dy @ W.T),
+        ("wrong_sign", lambda dy, x, W: (-dy @ W.T, -x.T @ dy, -dy.sum(0))),
+        ("constant_factor", lambda dy, x, W: (dy @ W.T, 2 * x.T @ dy, dy.sum(0))),
+        ("dx_transposed", lambda dy, x, W: (W @ dy.T, dy.T @ x, dy.sum(1))),
+        ("dW_transposed", lambda dy, x, W: (np.sin(dy @ W.T), dy.T @ x, dy.sum(0))),
+        ("dW_is_update", lambda dy, x, W: (dy @ W.T, W - x.T @ dy, dy.sum(0))),
+    ],
+    "batch_norm_backward": [
+        ("wrong_n", staged(n=lambda x, axes: x.shape[0])),
+        ("wrong_n", staged(n=lambda x, axes: x.shape[axes[0]])),
+        ("wrong_n", staged(n=lambda x, axes: sum(x.shape[axis] for axis in axes))),
+        ("wrong_n", staged(n=lambda x, axes: x.size)),
+        ("paths_summed", staged(n=lambda x, axes: 1)),
+        ("variance_path_power", staged(power=-0.5)),
+        ("variance_path_power", staged(power=1.5)),
+        ("variance_path_sign", staged(half=0.5)),
+        ("variance_path_doubled", staged(half=-1)),
+        ("variance_path_halved", staged(two=1)),
+        ("no_variance_path", staged(two=0)),
+        ("no_mean_path", staged(use_mean=0)),
+        ("mean_path_sign", staged(use_mean=-1)),
+        ("parameters_lose_axes", staged(keepdims=False)),
+        ("parameters_lose_axes", staged(keepdims=False, use_mean=0)),
+        ("n_minus_one", staged(ddof=1)),
+        ("no_epsilon", staged(fixed=0)),
+        ("fixed_epsilon", staged(fixed=1e-8)),
+        ("dx_without_gamma", staged(use_gamma=False)),
+        ("ignores_axes", table_only),
+        ("missing_keepdims", sums_lose_axes),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "mistake", "answer"), [(name, *pair) for name, pairs in WRONG.items() for pair in pairs]
+)
+def test_wrong_answer_is_named(name, mistake, answer):
+    feedback = check(name, answer)
+    assert not feedback
+    assert feedback.mistake == mistake, str(feedback)
