@@ -72,11 +72,7 @@ def test_own_layer_gets_finite_differences_only():
 def test_catches_a_wrong_backward(mistake):
     with pytest.raises(Disagreement, match="gradient of"):
         verify(Scale(mistake), normal(4, 3))
-    assert verify(
-        nn.Sequential([nn.Dense(2, 3, rng=0), Scale(mistake)][mistake in ("none", "nan") :]),
-        normal(4, 3 if mistake in ("none", "nan") else 2),
-        expect="differ",
-    )
+    assert verify(nn.Sequential([Scale(mistake), nn.Dense(3, 2, rng=0)]), normal(4, 3), expect="differ")
 
 
 def test_one_mode_can_be_picked():

@@ -85,7 +85,8 @@ def judge_gradient(
         finding = "to a relative tolerance of 1e-6" if largest > ZERO else "both are zero to within 1e-8"
         extent = "every cell" if cells - skipped == x.size else f"{cells - skipped} of {x.size} cells"
         if cells - skipped < x.size and len(errors) > cells - skipped:
-            extent += ", and all together in a random direction"
+            together = "all cells moved together in a random direction"
+            extent = f"{extent}, and {together}" if skipped < cells else together
         rows.append(Row(name, "agree", f"{finding} ({extent})", max(errors), AGAINST))
     if skipped:
         reason = f"no slope can be measured at {skipped} of {cells} cells: a kink, a tie or too much rounding"

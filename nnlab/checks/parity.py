@@ -1,4 +1,4 @@
-"""Measure every layer, loss and optimizer against TensorFlow: `python -m nnlab.checks.parity docs/parity.md`."""
+"""Measure every operation against TensorFlow: `python -m nnlab.checks.parity docs/parity.md`."""
 
 import argparse
 import platform
@@ -93,9 +93,9 @@ The predictions have shape (3, 5, 4). The gradient is that of the average loss.
 ## Optimizers
 
 The largest error in the weights at any of 50 steps, at a learning rate of 1/64. Keras passes an optimizer's
-settings through float32, so the first figure uses settings that float32 holds exactly. The second leaves every
-number at its default, and so measures Keras's rounding. Its limit is 1e-5, because rounding Adam's 0.999 to
-float32 moves 1 − 0.999 by 1.3 parts in 100,000, and a step by half of that.
+settings through float32, so the first figure uses settings that float32 holds exactly. The second leaves
+every number at its default, and so measures Keras's rounding. Its limit is 1e-5, because rounding Adam's
+0.999 to float32 moves 1 − 0.999 by 1.3 parts in 100,000, and a step by half of that.
 
 | Optimizer | Exact settings | Default settings |
 |---|---|---|
@@ -112,7 +112,7 @@ float32 moves 1 − 0.999 by 1.3 parts in 100,000, and a step by half of that.
 | Gradient of cross-entropy with respect to p | 1 − y/p, from that rescaling; softmax cancels the 1 | −y/p |
 | Gradient at a clipped probability | 0 | −y over the clipped p |
 | One-hot label, a logit of −∞ on another class | NaN | the true loss |
-| RMS norm over an axis that is not last | the scale lies along the last axis | it lies along the reduced axes |
+| RMS norm over an axis that is not last | scale along the last axis | scale along the reduced axes |
 | An attention row with every key masked | uniform weights, or zeros if the scores are returned | zeros |
 
 ## What `verify` does
@@ -121,6 +121,8 @@ float32 moves 1 − 0.999 by 1.3 parts in 100,000, and a step by half of that.
   while it overrides nothing but the backward pass. Any other layer of your own gets finite differences alone.
 - It works on a float64 copy. A parameter whose cells are all equal, such as a new `gamma`, is first moved by
   small random amounts, because ones and zeros hide mistakes.
+- A gradient that is small all over still carries the rounding of the larger terms it came from. Against the
+  twin it may be off by about 1e-12, and its row states the relative tolerance that this comes to.
 - It nudges up to 200 cells of each array one by one, fewer in a large model, and then all cells at once in
   random directions. Those include directions in which tied values move together, which tests pooling ties.
 - A cell counts only if the slopes to its left and right, and at two step sizes, agree with each other. Cells

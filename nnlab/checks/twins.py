@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import nnlab as nn
+from nnlab.checks.comparison import TOLERANCES
 from nnlab.checks.reference import keras, tf
 from nnlab.inputs.masks import as_mask
 
@@ -53,14 +54,14 @@ def run_twin(
     return TwinResult(y.numpy(), None if dx is None else dx.numpy(), grads, state)
 
 
-def wider_tolerance(model: nn.Layer) -> tuple[float | None, str]:
-    """The tolerance that TensorFlow itself calls for and why, or None where 1e-10 holds."""
+def twin_tolerance(model: nn.Layer) -> tuple[float, str]:
+    """The tolerance for this model's twin and, if TensorFlow calls for a wider one than usual, why."""
     for layer in model.walk():
         if isinstance(layer, nn.GELU):
             return 1e-6, "TensorFlow rounds GELU's constants to float32"
         if isinstance(layer, nn.LeakyReLU) and float(np.float32(layer.slope)) != layer.slope:
             return 1e-6, "TensorFlow rounds the leaky slope to float32"
-    return None, ""
+    return TOLERANCES["float64"], ""
 
 
 def _operation(layer: Any, x: Any, params: dict[str, Any], training: bool, mask: Any) -> Any:

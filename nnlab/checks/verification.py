@@ -141,15 +141,23 @@ class _Pass:
             from nnlab.checks import twins
         except ImportError:
             return None, replace(absence, detail="TensorFlow did not load; `nnlab doctor` says why")
-        self.tolerance, self.reason = twins.wider_tolerance(self.start)
+        self.tolerance, self.reason = twins.twin_tolerance(self.start)
         return twins.run_twin(self.start, self.layer, self.x, self.dy, self.training, self.mask), absence
 
     def _against_twin(self, name: str, ours: Any, theirs: Any) -> Row:
         # A true zero is here a sum over the outputs, and its rounding noise grows with their number.
         unit = 10.0 ** np.ceil(np.log10(self.y.size) / 2 + 1)
         ours = np.asarray(ours, np.float64)
-        row = judge(name, ours, theirs, self.tolerance, unit)
-        detail = f"{row.detail}; {self.reason}" if self.reason else row.detail
+        tolerance, reason, largest = self.tolerance, self.reason, np.abs(ours).max()
+        # Behind a saturated softmax, say, terms near 1 cancel to a small gradient that keeps their rounding.
+        if name.startswith("gradient") and 1e-13 * unit < largest < 1e-12 / tolerance:
+            tolerance = min(10.0 ** np.ceil(np.log10(1e-12 / largest)), 1e-2)
+            unit *= self.tolerance / tolerance  # the floor for true zeros stays where it was
+            reason = "a small gradient keeps the rounding of larger terms"
+        if name.startswith("gradient") and max(largest, np.abs(as_numbers(theirs, name)).max()) < 1e-20:
+            ours = theirs = np.zeros_like(ours)  # saturated so far that nothing but that rounding is left
+        row = judge(name, ours, theirs, tolerance, unit)
+        detail = f"{row.detail}; {reason}" if reason else row.detail
         return replace(row, detail=detail, against=TENSORFLOW)
 
     def _gradient_rows(self, key: str, twin: Any) -> list[Row]:
@@ -195,6 +203,6 @@ class _Pass:
             )
 
     def _max_cells(self) -> int:
-        """How many cells of each array to nudge one by one. Counted, not timed, so the verdict never varies."""
+        """How many cells of each array to nudge one by one. Not timed, so the verdict never varies."""
         cost_of_a_pass = self.y.size + sum(value.size + 1_000 for value in self.values.values())
         return int(np.clip(2_000_000 // (cost_of_a_pass * len(self.values)), 1, 200))
