@@ -78,6 +78,14 @@ def test_general_diagnoses(mistake, change):
     assert "Not yet" in feedback._repr_html_()
 
 
+@pytest.mark.parametrize("name", ["dense", "softmax", "cross_entropy", "batch_norm"])
+def test_placeholders_are_not_taken_for_known_mistakes(name):
+    assert check(name, lambda *case: 0).mistake == "all_zeros"
+    assert check(name, lambda first, *rest: first).mistake == "input_returned"
+    assert check(name, lambda *case: find(name).reference(*case) * np.nan).mistake == "not_finite"
+    assert check(name, lambda *case: 1 / 0).mistake is None
+
+
 def test_wrong_signature():
     assert check("dense", lambda x, W: x @ W).mistake == "wrong_signature"
     assert "wrong order" in str(check("dense", lambda W, x, b: x @ W + b))

@@ -58,6 +58,12 @@ def nearly_right(
                 f"Your results are right but in the wrong order: you return "
                 f"{', '.join(names[j] for j in order)} instead of {', '.join(names)}."
             )
+    for name, argument in zip(exercise.parameters, zip(*cases, strict=True), strict=True):
+        if all(np.array_equal(a, b) for column in got for a, b in zip(column, argument, strict=True)):
+            return (
+                "input_returned",
+                f"Your function returns {name} as it came. Return what you computed from it.",
+            )
     batches = [next((len(a) for a in case if isinstance(a, np.ndarray) and a.ndim), 1) for case in cases]
     found = [
         _relation(name if len(names) > 1 else "result", a, b, batches, tolerance)
@@ -97,6 +103,8 @@ def _relation(name: str, got: Column, wanted: Column, batches: list[int], tolera
         return "times_batch_size", f"Your {name} is too large by the batch size: a sum where a mean belongs?"
     if mended_by(lambda a, n: a * n):
         return "over_batch_size", f"Your {name} is too small by the batch size: it is divided once too often."
+    if not any(a.any() for a in got):
+        return "all_zeros", f"Your {name} is always 0. Is it ever filled in, or does something cancel itself?"
     if _same_column(got, [np.trunc(b) for b in wanted], tolerance):
         return "integer_array", (
             f"Your {name} has lost its decimals. An array made from whole numbers cuts off whatever is "

@@ -42,9 +42,15 @@ class Behaviour:
         count = ordinary if self.failed[0] < ordinary else len(self.yours)
         return sorted(range(count), key=lambda i: (i not in self.failed, -i))
 
+    @cached_property
+    def featureless(self) -> bool:
+        """Whether there is nothing but zeros, NaN and errors, which many unrelated slips produce."""
+        results = [result for outcome in self.yours for result in self._view(outcome).results or []]
+        return not any(result[np.isfinite(result)].any() for result in results)
+
     def mistakes(self, count: int) -> list[str]:
         """Name the `count` mistakes that together reproduce this behaviour, or none if in doubt."""
-        if not self.failed:
+        if not self.failed or (self.featureless and (count > 1 or self.part is not None)):
             return []
         variants = islice(_variants(self.exercise, count), MOST_VARIANTS)
         fits = {slips: self._fit(slips) for slips in variants if self._reproduced_by(slips)}
@@ -75,7 +81,7 @@ class Behaviour:
             yours, variant = self._pair(slips, case)
             if variant.error is not None and case in self.failed:
                 same_errors &= yours.error is not None and complaint(yours.error) == complaint(variant.error)
-            elif _alike(yours, variant, self.exercise.tolerance):
+            elif _alike(yours, variant, 0 if self.featureless else self.exercise.tolerance):
                 same_wrong_numbers += case in self.failed
             else:
                 return False
