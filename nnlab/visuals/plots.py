@@ -70,7 +70,7 @@ def groups(ax: "Axes", shape: tuple[int, ...], over: Sequence[int], names: str |
 
     def offsets(lines: list[Line]) -> list[float]:
         blocks = list(dict.fromkeys(line[:-1] for line in lines))
-        return [number + 0.35 * blocks.index(line[:-1]) for number, line in enumerate(lines)]
+        return [number + 0.22 * blocks.index(line[:-1]) for number, line in enumerate(lines)]
 
     ys, xs = offsets(layout.rows), offsets(layout.columns)
     for y, row in zip(ys, layout.rows, strict=True):
@@ -80,7 +80,7 @@ def groups(ax: "Axes", shape: tuple[int, ...], over: Sequence[int], names: str |
             color, letter = group_style(int(number))
             ax.add_artist(Rectangle((x, y), 1, 1, facecolor=color, edgecolor="white", in_layout=False))
             ax.text(x + 0.5, y + 0.5, letter, ha="center", va="center_baseline", size=10, in_layout=False)
-    ax.set(xlim=(0, xs[-1] + 1), ylim=(ys[-1] + 1, 0))
+    ax.set(xlim=(-0.4, xs[-1] + 1.4), ylim=(ys[-1] + 1.4, 0))  # margins keep neighbouring maps apart
     ax.set_axis_off()
 
 
