@@ -7,6 +7,11 @@ from typing import Any
 
 # The function's name, and the module in this folder that defines it.
 _MODULES = {
+    "optimizer_paths": "optimizers",
+    "depth_and_scale": "what_batch_norm_buys",
+    "attention_weights": "attention",
+    "slide_kernel": "convolution",
+    "playground": "playground",
     "batch_norm_axes": "batch_norm_axes",
 }
 
