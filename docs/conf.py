@@ -41,7 +41,7 @@ autodoc_preserve_defaults = True
 add_module_names = False
 
 html_theme = "sphinx_book_theme"
-html_theme_options = {"navbar_persistent": [], "footer_content_items": []}
+html_theme_options: dict[str, Any] = {"navbar_persistent": [], "footer_content_items": []}
 html_static_path = ["_static", f"{_mathjax}/{mathjax_path}"]
 html_extra_path = ["_root"]
 html_css_files = ["site.css"]

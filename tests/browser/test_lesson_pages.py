@@ -36,3 +36,4 @@ def test_lesson_runs_without_errors_or_log_lines(lab):
         notebook.run()
         assert notebook.problems() == []
         assert notebook.output("explorers.batch_norm_axes(").get_by_role("checkbox").count() > 0
+        assert [slide for slide in notebook.slides() if slide.cut_off] == []
