@@ -66,6 +66,7 @@ def test_one_problem_does_not_hide_the_next(fake_tensorflow, monkeypatch, capsys
         ),
         ({}, "raise SystemExit('The TensorFlow library was compiled to use AVX instructions')", "needs AVX"),
         ({}, "raise ValueError('numpy.dtype size changed')", "ValueError: numpy.dtype size changed"),
+        ({}, "raise AttributeError(\"object has no attribute '_tf_api_names'\")", "numpy<2.6"),
         ({}, "import os; os._exit(7)", "exit status 7"),
     ],
 )

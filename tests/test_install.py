@@ -76,14 +76,45 @@ def test_an_install_runs_the_first_lesson(source, wheel, repository, tmp_path):
     assert "1 of 1" in run(scripts / "nnlab", "validate", LESSONS[0], cwd=tmp_path / "my lessons")
 
 
+def applies(requirement, where):
+    return requirement.marker is None or requirement.marker.evaluate(where)
+
+
 def test_the_lock_pins_every_declared_dependency_and_names_no_place():
     lines = [line for line in (CHECKOUT / "requirements.txt").read_text().splitlines() if line[0] != "#"]
     assert lines[0] == "-e ."
-    pins = [re.fullmatch(r"([a-z0-9-]+)==([\w.]+)( ; [^/]*)?", line) for line in lines[1:]]
-    assert all(pins)
+    assert all(re.fullmatch(r"[a-z0-9-]+==[\w.]+( ; [^/]*)?", line) for line in lines[1:])
+    pins = [Requirement(line) for line in lines[1:]]
 
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
     for group in (project["dependencies"], *project["optional-dependencies"].values()):
         for wanted in map(Requirement, group):
-            versions = [pin[2] for pin in pins if pin[1] == wanted.name]
-            assert versions and all(v in wanted.specifier for v in versions), f"{wanted}: run `make lock`"
+            for python in ("3.11", "3.12", "3.13", "3.14", "3.15"):
+                where = {"python_version": python, "python_full_version": f"{python}.9"}
+                if applies(wanted, where):
+                    (pin,) = (pin for pin in pins if pin.name == wanted.name and applies(pin, where))
+                    assert next(iter(pin.specifier)).version in wanted.specifier, f"{wanted}: run `make lock`"
+
+
+WITHOUT_TENSORFLOW = """
+import sys
+sys.modules["tensorflow"] = sys.modules["keras"] = None  # importing either now fails
+
+import numpy as np
+import nnlab
+from nnlab.visuals import explorers
+
+x = np.random.default_rng(0).normal(size=(2, 2, 3, 2))
+assert nnlab.BatchNorm()(x, training=True).shape == x.shape
+assert all(callable(getattr(explorers, name)) for name in explorers.__all__)
+explorers.batch_norm_axes(x)
+assert callable(nnlab.check)
+try:
+    import nnlab.checks.reference
+except ImportError as error:
+    print(error)
+"""
+
+
+def test_without_tensorflow_the_rest_works_and_what_needs_it_says_so():
+    assert "nnlab doctor" in run(sys.executable, "-X", "utf8", "-c", WITHOUT_TENSORFLOW)

@@ -143,8 +143,10 @@ def _diagnose(status: int, log: str) -> tuple[str, str]:
         status in (-4, 0xC000001D) or "compiled to use AVX" in log
     ):  # an illegal instruction, on Unix and Windows
         return "It needs AVX instructions, which this processor or virtual machine lacks.", elsewhere
+    if "has no attribute '_tf_api_names'" in log:
+        return "It does not work with this NumPy.", f'Run: "{sys.executable}" -m pip install "numpy<2.6"'
     last_line = log.strip().rpartition("\n")[2] or f"exit status {status}"
-    return f"It failed to load: {last_line}", _reinstall(_tensorflow_package())
+    return f"It failed to load: {last_line}", "Make a new environment and install nnlab in it."
 
 
 def _under_rosetta() -> bool:

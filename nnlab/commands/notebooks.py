@@ -30,7 +30,7 @@ def _under(path: Path) -> Iterator[Path]:
             # Checkpoints and virtual environments hold notebooks that nobody means.
             if not child.name.startswith(".") and not (child / "pyvenv.cfg").exists():
                 yield from _under(child)
-    elif path.suffix == ".ipynb":
+    elif path.suffix.lower() == ".ipynb":
         yield path
 
 
