@@ -87,24 +87,26 @@ class CategoricalCrossEntropy(Loss):
             targets.require_probabilities(y_pred, rows_sum_to_one=True)
             self._log_p = np.log(rows.clip(CLIP, 1 - CLIP))
         if y_true.dtype.kind == "i":
-            losses = -self._log_p[np.arange(len(rows)), y_true.ravel()]
+            self._true_cells = np.arange(len(rows)), y_true.ravel()
+            log_likelihood = self._log_p[self._true_cells]
         else:
             y = as_rows(y_true)
-            losses = -(y * np.where(y > 0, self._log_p, 0)).sum(1)  # 0 × -inf counts as 0
-        return losses.reshape(y_pred.shape[:-1]) + 0.0  # no -0.0 for a perfect prediction
+            log_likelihood = (y * np.where(y > 0, self._log_p, 0)).sum(1)  # 0 × -inf counts as 0
+        return 0 - log_likelihood.reshape(y_pred.shape[:-1])  # a bare minus would show a perfect score as -0
 
     def _backward(self, y_pred: Array, y_true: Array) -> Array:
+        """p - y for logits and -y / p for probabilities. expm1 gives p - 1 without rounding it to 0."""
+        log_p = self._log_p
+        p = np.exp(log_p) if self.from_logits else as_rows(y_pred).clip(CLIP, 1 - CLIP)
         if y_true.dtype.kind == "i":
-            y = np.zeros_like(self._log_p)
-            y[np.arange(len(y)), y_true.ravel()] = 1
+            true = self._true_cells
+            gradient = p if self.from_logits else np.zeros_like(p)
+            gradient[true] = np.expm1(log_p[true]) if self.from_logits else -1 / p[true]
         else:
             y = as_rows(y_true)
-        if self.from_logits:
-            weight = (
-                1 if y_true.dtype.kind == "i" else y.sum(1, keepdims=True)
-            )  # rounded soft labels may miss 1
-            return (weight * np.exp(self._log_p) - y).reshape(y_pred.shape)
-        return -y.reshape(y_pred.shape) / y_pred.clip(CLIP, 1 - CLIP)
+            others = y.sum(1, keepdims=True) - y  # 1 - y, also for soft labels that were rounded
+            gradient = others * p + y * np.expm1(log_p) if self.from_logits else -y / p
+        return gradient.reshape(y_pred.shape)
 
     def as_targets(self, y_true: ArrayLike, shape: tuple[int, ...]) -> Array:
         return targets.class_targets(y_true, shape)

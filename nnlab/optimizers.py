@@ -87,8 +87,8 @@ def _params_and_grads(model: Layer) -> tuple[list[Array], list[Array]]:
                 raise ValueError(f"{layer!r} has no gradient for {name}. Call backward before step.")
             if np.shape(gradient) != param.shape:
                 raise ValueError(
-                    f"The gradient of {name} in {layer!r} has shape {np.shape(gradient)}, but {name} has shape "
-                    f"{param.shape}. Check the layer's backward pass with nnlab.verify."
+                    f"The gradient of {name} in {layer!r} has shape {np.shape(gradient)}, but {name} has "
+                    f"shape {param.shape}. Check the layer's backward pass with nnlab.verify."
                 )
             params.append(param)
             grads.append(gradient)

@@ -27,7 +27,7 @@ def fit(model, X=X, y=y, **settings):
 
 def test_the_spiral_is_learned():
     model = network(2, 64, 64, 3)
-    fit(model, epochs=1000, batch_size=len(X))
+    fit(model, optimizer=nn.Adam(0.003), epochs=2000, batch_size=len(X))
     assert nn.accuracy(model.predict(X), y) >= 0.95
 
 

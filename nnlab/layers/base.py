@@ -67,8 +67,8 @@ class Layer:
         dy = as_floats(dy, "dy")
         if dy.shape != y.shape:
             raise ValueError(
-                f"dy has shape {dy.shape}, but the latest output of {type(self).__name__} has shape {y.shape}. "
-                "Pass one gradient for each value of the output."
+                f"dy has shape {dy.shape}, but the latest output of {type(self).__name__} has shape "
+                f"{y.shape}. Pass one gradient for each value of the output."
             )
         return self._backward(dy.astype(y.dtype, copy=False))
 
