@@ -1,0 +1,178 @@
+"""Lesson 13: the size of the signal in a deep network."""
+
+import numpy as np
+
+from nnlab import BatchNorm, Dense, ReLU
+from nnlab.exercises import Exercise, Slips, numbers
+
+
+def _dense(x: np.ndarray, W: np.ndarray) -> np.ndarray:
+    layer = Dense(*W.shape, rng=0)
+    layer.W = W
+    return layer(x)
+
+
+def _sizes(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    sizes = []
+    for W in weights:
+        x = ReLU()(_dense(x, W))
+        sizes.append(np.sqrt(np.mean(x**2)))
+    return np.array(sizes)
+
+
+def _stacks(rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [
+        (np.array([[1.0, 2.0]]), np.array([[[4.0, 1.0], [1.0, -3.0]]])),
+        (np.array([[1.0, 2.0], [3.0, -1.0], [2.0, 5.0]]), numbers(rng, 2, 2, 2)),
+        (numbers(rng, 5, 4), numbers(rng, 3, 4, 4)),
+    ]
+
+
+def _attempt_size(slip: Slips, y: np.ndarray) -> float:
+    return slip.pick(
+        np.sqrt(np.mean(y**2)),
+        no_root=np.mean(y**2),
+        standard_deviation=y.std(),
+        plain_mean=np.abs(y).mean(),
+        summed=np.sqrt(np.sum(y**2)),
+        per_sample=np.sqrt(np.mean(y**2, axis=1)).mean(),
+    )
+
+
+_SIZE_MISTAKES = {
+    "no_root": "You use the mean square. The size is its root.",
+    "standard_deviation": "You use the standard deviation, which takes the mean away first. After a ReLU the "
+    "mean is not zero, and it is part of the size.",
+    "plain_mean": "You average the values themselves. Square them, average, and only then take the root.",
+    "summed": "You add the squares up, so a larger batch would look like a larger signal. Average them.",
+    "per_sample": "You take a root for each sample and average those. Take one mean over the whole array.",
+}
+_LAYER_MISTAKES = {
+    "not_chained": "Every layer of yours is fed the original x. Each takes the output of the one before.",
+    "no_relu": "Your layers have no ReLU.",
+    "before_relu": "You measure the product, before the ReLU. Measure what the layer hands on.",
+    "transposed_weights": "You multiply by W transposed. W is (inputs, outputs), so the product is x @ W.",
+}
+
+
+def _attempt_sizes(slip: Slips, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    y, sizes = x, []
+    for W in weights:
+        before = slip.pick(y, not_chained=x)
+        product = before @ slip.pick(W, transposed_weights=W.T)
+        y = slip.pick(np.maximum(product, 0), no_relu=product)
+        sizes.append(_attempt_size(slip, slip.pick(y, before_relu=product, measures_input=before)))
+    return np.array(slip.pick(sizes, includes_input=[_attempt_size(slip, x), *sizes], one_layer=sizes[:1]))
+
+
+signal_sizes = Exercise(
+    name="signal_sizes",
+    lesson="13_what_batch_norm_buys",
+    parameters=("x", "weights"),
+    returns=("sizes",),
+    reference=_sizes,
+    cases=_stacks,
+    attempt=_attempt_sizes,
+    mistakes={
+        "The size of a signal": _SIZE_MISTAKES,
+        "Layer by layer": {
+            **_LAYER_MISTAKES,
+            "measures_input": "You measure what goes into each layer. Measure what comes out.",
+            "includes_input": "Your list starts with the size of x. Give one size for each layer's output.",
+            "one_layer": "You stop after the first layer. Is the return inside the loop?",
+        },
+    },
+    hints=(
+        "Loop over the weights, and let each layer's output become the next layer's x.",
+        "One number describes a whole array here: all samples and all units together.",
+        "Read 'root mean square' from right to left, and apply it after the ReLU.",
+    ),
+)
+
+
+def _attempt_block(slip: Slips, x: np.ndarray, W: np.ndarray, epsilon: float) -> np.ndarray:
+    axis = slip.pick(0, wrong_axis=1, wrong_axis__all=None)
+    product = slip.pick(x @ W, relu_first=np.maximum(x @ W, 0))
+    centered = product - slip.pick(product.mean(axis, keepdims=True), not_centered=0)
+    variance = product.var(axis, keepdims=True, ddof=slip.pick(0, n_minus_one=1))
+    deviation = slip.pick(
+        np.sqrt(variance + epsilon),
+        divides_by_variance=variance + epsilon,
+        epsilon_misplaced=np.sqrt(variance) + epsilon,
+        epsilon_misplaced__missing=np.sqrt(variance),
+    )
+    normalized = centered / deviation
+    return slip.pick(np.maximum(normalized, 0), no_relu=normalized, relu_first=normalized)
+
+
+hidden_layer_bug = Exercise(
+    name="hidden_layer_bug",
+    lesson="13_what_batch_norm_buys",
+    parameters=("x", "W", "epsilon"),
+    returns=("y",),
+    reference=lambda x, W, epsilon: ReLU()(BatchNorm(epsilon=epsilon)(_dense(x, W), training=True)),
+    cases=lambda rng: [
+        (np.array([[1.0], [2.0], [6.0]]), np.array([[1.0, -3.0]]), 0.5),
+        (numbers(rng, 4, 2), numbers(rng, 2, 3), 0.2),
+    ],
+    attempt=_attempt_block,
+    planted="wrong_axis",
+    mistakes={
+        "Normalizing between the layers": {
+            "wrong_axis": "Your statistics mix different units. Each unit gets its own, over the batch.",
+            "relu_first": "You normalize after the ReLU. The order here is product, batch norm, ReLU.",
+            "no_relu": "The ReLU after the batch norm is missing.",
+            "not_centered": "You do not subtract each unit's mean.",
+            "divides_by_variance": "You divide by the variance. Divide by its root.",
+            "n_minus_one": "Your variance divides by n − 1; batch norm divides by n.",
+            "epsilon_misplaced": "epsilon is added to the variance, under the root.",
+        },
+    },
+    hints=(
+        "A centered unit is above zero for some samples and below it for others. Look down your columns.",
+        "Change one sample. Under batch norm the other samples' outputs must move. Do they?",
+        "Print the shape of the mean. There should be one for each unit.",
+    ),
+)
+
+
+def _factors(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    # A positive factor passes through every later layer, so each only has to undo its own layer's growth.
+    sizes = _sizes(x, weights)
+    return np.append(1, sizes[:-1]) / sizes
+
+
+def _attempt_calibration(slip: Slips, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    y, factors = x, []
+    for W in weights:
+        product = slip.pick(y, not_chained=x) @ slip.pick(W, transposed_weights=W.T)
+        y = slip.pick(np.maximum(product, 0), no_relu=product)
+        size = _attempt_size(slip, slip.pick(y, before_relu=product))
+        factors.append(slip.pick(1 / size, inverted=size))
+        y = slip.pick(y / size, not_applied=y)
+    return np.array(factors)
+
+
+calibrate = Exercise(
+    name="calibrate",
+    lesson="13_what_batch_norm_buys",
+    parameters=("x", "weights"),
+    returns=("factors",),
+    reference=_factors,
+    cases=_stacks,
+    attempt=_attempt_calibration,
+    mistakes={
+        "The size of a signal": _SIZE_MISTAKES,
+        "Layer by layer": {
+            **_LAYER_MISTAKES,
+            "not_applied": "You measure each layer as if the earlier ones were still unscaled. Their factors "
+            "carry through to it, so apply each before going on.",
+            "inverted": "You return the sizes. A layer whose output is too large needs a factor below 1.",
+        },
+    },
+    hints=(
+        "Start with one layer. If its output has size 4, what must W be multiplied by?",
+        "Multiplying W by a positive number multiplies the ReLU's output by the same number.",
+        "Work from the first layer to the last, and hand on the corrected output each time.",
+    ),
+)
