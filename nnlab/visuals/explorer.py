@@ -23,9 +23,10 @@ class View:
 
     @property
     def html(self) -> str:
-        """The table and the readout."""
+        """The picture's description, the table and the readout."""
         readout = f'<div style="font-size:16px;line-height:1.45">{prose(self.readout)}</div>'
-        return (self.table.html if self.table else "") + readout
+        description = self.picture.description if self.picture else ""
+        return description + (self.table.html if self.table else "") + readout
 
 
 class Explorer:
@@ -74,7 +75,7 @@ class Explorer:
     def _present(self, view: View) -> None:
         _, picture, text = self.widget.children
         if view.picture:
-            picture.value, picture.tooltip = view.picture.png, view.picture.alt
+            picture.value = view.picture.png
         picture.layout.display = "block" if view.picture else "none"
         text.value = view.html
 

@@ -24,6 +24,14 @@ class Picture:
     alt: str
     width: int
 
+    @property
+    def description(self) -> str:
+        """The alt text as HTML that only a screen reader finds.
+
+        JupyterLab and nbconvert drop a PNG's alt text, and an <img> in HTML would make nbval compare pixels.
+        """
+        return f'<div style="height:1px;overflow:hidden;opacity:0">Picture: {escape(self.alt)}</div>'
+
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         data = {"image/png": base64.b64encode(self.png).decode(), "text/plain": repr(self)}
         return data, {"image/png": {"width": self.width, "alt": self.alt}}
@@ -86,8 +94,6 @@ def figure(
         png = io.BytesIO()
         drawing.savefig(png, format="png", dpi=1.5 * PIXELS_PER_INCH, metadata={"Software": None})
 
-    display(Picture(png.getvalue(), alt, round(drawing.get_figwidth() * PIXELS_PER_INCH)))
-    # JupyterLab and nbconvert drop a PNG's alt text, and an <img> in HTML would make nbval compare pixels.
-    # So the description follows the picture, where only a screen reader finds it.
-    unseen = f'<div style="height:1px;overflow:hidden;opacity:0">Picture: {escape(alt)}</div>'
-    display({"text/html": unseen, "text/plain": ""}, raw=True)
+    picture = Picture(png.getvalue(), alt, round(drawing.get_figwidth() * PIXELS_PER_INCH))
+    display(picture)
+    display({"text/html": picture.description, "text/plain": ""}, raw=True)
