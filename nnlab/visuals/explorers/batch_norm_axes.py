@@ -13,6 +13,7 @@ from nnlab.visuals.arrays import show
 from nnlab.visuals.controls import Choice, Ticks
 from nnlab.visuals.explorer import Explorer, View
 from nnlab.visuals.layout import axis_names
+from nnlab.visuals.tables import Table
 
 Axes = tuple[int, ...]
 
@@ -39,7 +40,7 @@ def batch_norm_axes(x: ArrayLike | None = None, names: str | Sequence[str] | Non
         raise ValueError(f"x has {data.ndim} axes, but names is {labels}. Give one name to each axis.")
     batch, channel = _roles(labels)
     # Four tables have to share one screen.
-    limit = (6, 8) if data.size <= 48 else (4, 6)
+    limit = (6, 8) if data.size <= 48 else (4, 4)
 
     @functools.lru_cache(maxsize=1)
     def steps(axes: Axes) -> dict[str, Array]:
@@ -67,7 +68,10 @@ def batch_norm_axes(x: ArrayLike | None = None, names: str | Sequence[str] | Non
             f"Mean and variance: `tf.nn.moments(x, axes={list(axes)}, keepdims=True)`",
             f"Normalized: `keras.layers.{layer}`" if layer else "No Keras layer is meant for these axes.",
         )
-        return View("\n".join(lines), show(arrays, names=labels, over=axes, limit=limit))
+        tables = show(arrays, names=labels, over=axes, limit=limit)
+        # Larger tables scroll, so that the controls and the readout stay on a projector's screen.
+        boxed = f'<div style="max-height:460px;overflow-y:auto">{tables.html}</div>'
+        return View("\n".join(lines), Table(boxed, tables.text))
 
     return Explorer(
         f"normalizing an array of shape {data.shape} over the axes that you tick",
