@@ -66,7 +66,7 @@ sgd_momentum = Exercise(
             "averaged": "You scale the gradient by 1 − momentum, as Adam's mean does. A velocity takes in "
             "the whole step.",
             "velocity_start": "Your velocity does not start at zero.",
-            "fades_new_gradient": "You multiply the new gradient by momentum too. Only the old velocity fades.",
+            "fades_new_gradient": "You apply momentum to the new gradient too. Only the old velocity fades.",
             "stale_velocity": "You move by the previous velocity. Update it first, then move.",
             "nesterov": "You apply the gradient a second time, as Nesterov does. Move by the velocity alone.",
             "returns_velocity": "You return the velocity. Return the weights.",
@@ -219,7 +219,7 @@ adamw = Exercise(
             "no_correction": "You do not correct the averages for having started at zero.",
             "half_corrected": "You correct only one of the two averages for its start at zero.",
             "step_from_zero": "You count steps from 0, so the first correction is 0 / 0. Count from 1.",
-            "step_stuck": "Your correction is the same at every step. The betas' exponent is the step number.",
+            "step_stuck": "Your correction never changes. The exponent of the betas is the step number.",
             "correction_without_root": "The mean square is under a root, so its correction needs one too.",
             "correction_inverted": "Your correction is upside down. Each average is too small, and must be "
             "divided by its 1 − beta**step.",

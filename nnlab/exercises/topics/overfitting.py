@@ -5,9 +5,13 @@ import numpy as np
 from nnlab.exercises import Exercise, Slips, numbers
 
 
-def _attempt_dropout(slip: Slips, x: np.ndarray, draws: np.ndarray, rate: float, training: bool) -> np.ndarray:
+def _attempt_dropout(
+    slip: Slips, x: np.ndarray, draws: np.ndarray, rate: float, training: bool
+) -> np.ndarray:
     if not slip.pick(training, always_drops=True, modes_swapped=not training):
-        return x * slip.pick(1, scales_inference=1 - rate, scales_inference__up=1 / (1 - rate), original=1 - rate)
+        return x * slip.pick(
+            1, scales_inference=1 - rate, scales_inference__up=1 / (1 - rate), original=1 - rate
+        )
     kept = slip.pick(
         draws >= rate,
         keeps_the_dropped=draws < rate,
@@ -134,7 +138,11 @@ def _stop(losses: np.ndarray, patience: int) -> tuple[int, int]:
 
 def _attempt_stopping(slip: Slips, losses: np.ndarray, patience: int) -> tuple[int, int]:
     patience = slip.pick(
-        patience, waits_too_long=patience + 1, stops_too_soon=patience - 1, no_patience=1, never_stops=len(losses)
+        patience,
+        waits_too_long=patience + 1,
+        stops_too_soon=patience - 1,
+        no_patience=1,
+        never_stops=len(losses),
     )
     best, waited, last = 0, 0, slip.pick(len(losses) - 1, past_the_end=len(losses))
     for epoch in range(1, len(losses)):
@@ -174,7 +182,7 @@ early_stopping = Exercise(
             "against_previous": "You compare each loss with the one before. Compare it with the best so far.",
             "never_reset": "Your count of bad epochs runs on. A new best sets it back to zero.",
             "tie_improves": "You count an equal loss as a new best. Only a lower one is.",
-            "sees_the_future": "Your best epoch comes after the stop, so training would never have reached it.",
+            "sees_the_future": "Your best epoch comes after the stop, so training never reaches it.",
             "keeps_the_last": "You give the last epoch as the best. The best came before the waiting began.",
             "past_the_end": "When patience never runs out, the last epoch is len(losses) − 1.",
             "counts_from_one": "You count epochs from 1. Return positions in losses, which count from 0.",

@@ -22,7 +22,7 @@ def _size(x: Array) -> float:
 
 
 def sizes(x: Array, depth: int, gain: float, batch_norm: bool, seed: int) -> tuple[Array, Array]:
-    """Root mean squares of the signal, and of a random gradient sent back, from the input to the last layer."""
+    """Root mean squares of the signal and of a random gradient sent back: at the input and each layer."""
     rng = np.random.default_rng(seed)
     blocks: list[list[Layer]] = []
     signal = [_size(x)]
