@@ -7,6 +7,13 @@ from typing import Any
 
 # The function's name, and the module in this folder that defines it.
 _MODULES = {
+    "error_against_step": "backpropagation",
+    "move_one_sample": "batch_norm",
+    "moving_statistics": "batch_norm_keras",
+    "logits_and_temperature": "softmax",
+    "loss_and_confidence": "cross_entropy",
+    "weights_move_a_line": "dense",
+    "relus_fit_a_curve": "activations",
     "optimizer_paths": "optimizers",
     "depth_and_scale": "what_batch_norm_buys",
     "attention_weights": "attention",

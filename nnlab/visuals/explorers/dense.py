@@ -1,0 +1,65 @@
+"""Lesson 01: one neuron's weights and bias place a line."""
+
+import numpy as np
+
+from nnlab import datasets
+from nnlab.inputs.arrays import Array
+from nnlab.layers.dense import Dense
+from nnlab.visuals.canvas import Canvas
+from nnlab.visuals.controls import Choice, Slider
+from nnlab.visuals.explorer import Explorer, View
+from nnlab.visuals.palette import GREY
+from nnlab.visuals.plots import points, regions
+
+EDGE = 3  # the plane is drawn from -EDGE to EDGE
+
+
+def _data_sets() -> dict[str, tuple[Array, Array]]:
+    labels = np.repeat([0, 1], 30)
+    # One cloud lies behind the other as seen from the origin, so only a bias can part them.
+    centers = np.array([[0.7, 0.5], [2.1, 1.5]])
+    clouds = centers[labels] + np.random.default_rng(0).normal(0, 0.25, (60, 2))
+    arms, arm_labels = datasets.spiral(30, classes=2)
+    return {"clouds": (clouds, labels), "spiral": (2.7 * arms, arm_labels)}
+
+
+def weights_move_a_line() -> Explorer:
+    """Set the two weights and the bias of a neuron, and see where its output changes sign."""
+    data_sets = _data_sets()
+    neuron = Dense(2, 1, rng=0)
+    alt = "Two classes of points and the line where a neuron's output is zero, beside each point's output"
+    canvas = Canvas(alt, columns=2, size=(900, 340), width_ratios=(2, 3))
+    with canvas.background() as (plane, outputs):
+        plane.set(xlim=(-EDGE, EDGE), ylim=(-EDGE, EDGE), xlabel="feature 0", ylabel="feature 1", aspect=1)
+        outputs.set(xlim=(-1, 60), ylim=(-14, 14), xlabel="sample", ylabel="output y")
+        outputs.axhline(0, color=GREY, linewidth=1)
+        points(outputs, np.full((2, 2), np.nan), [0, 1], ["wants y ≤ 0", "wants y > 0"])
+
+    def view(w0: float, w1: float, b: float, data: str) -> View:
+        X, labels = data_sets[data]
+        neuron.params.update(W=np.array([[w0], [w1]], float), b=np.array([b], float))
+        y = neuron(X)[:, 0]
+        with canvas.frame() as (plane, outputs):
+            regions(plane, lambda grid: neuron(grid) > 0, resolution=100)
+            points(plane, X, labels, legend=False)
+            points(outputs, np.column_stack([np.arange(len(y)), y]), labels, legend=False)
+            if w0 or w1:
+                foot = -b * np.array([w0, w1]) / (w0**2 + w1**2)  # the line's nearest point to the origin
+                plane.axline(foot, foot + np.array([-w1, w0]), color="black")
+                plane.arrow(0, 0, w0, w1, width=0.05, head_width=0.25, length_includes_head=True, color=GREY)
+        where = (
+            f"The line passes {abs(b) / np.hypot(w0, w1):.2f} from the origin. The arrow is the two weights."
+            if w0 or w1
+            else "With both weights at 0 there is no line: every output is the bias."
+        )
+        right = np.sum((y > 0) == labels)
+        return View(f"{right} of {len(y)} points are on their own side.\n{where}", picture=canvas.picture)
+
+    return Explorer(
+        "the line that a neuron's weights and bias draw",
+        view,
+        w0=Slider("weight 0", np.linspace(-2, 2, 41), start=1),
+        w1=Slider("weight 1", np.linspace(-2, 2, 41), start=-1),
+        b=Slider("bias", np.linspace(-4, 4, 41), start=0),
+        data=Choice("data", data_sets),
+    )
