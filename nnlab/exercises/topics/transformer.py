@@ -124,7 +124,7 @@ embedding_backward_bug = Exercise(
     returns=("dW_token", "dW_position"),
     reference=_embed_backward,
     cases=lambda rng: [
-        (np.array([[[1.0], [10.0], [100.0]]]), np.array([[1, 0, 1]]), 2),
+        (np.array([[[1.0], [2.0], [4.0]]]), np.array([[1, 0, 1]]), 2),
         (numbers(rng, 2, 3, 4), np.array([[4, 0, 4], [2, 4, 0]]), 6),
     ],
     attempt=_attempt_embedding,

@@ -22,12 +22,12 @@ def attention_weights() -> Explorer:
     angles = 2 * np.pi * PLACES / len(WORDS)
     x = np.stack([np.sin(angles), np.cos(angles)], axis=-1)  # clockwise from the top
 
-    canvas = Canvas("Five keys on a circle with one query, and the map of weights", 2, size=(820, 330))
+    canvas = Canvas("Five keys on a circle with one query, and the map of weights", 2, size=(820, 320))
     with canvas.background() as (plane, grid):
         plane.plot(*x.T, "o", color=BLUE, markersize=10)
         for word, key in zip(WORDS, x, strict=True):
-            plane.text(*1.33 * key, word, ha="center", va="center")
-        plane.set(xlim=(-1.7, 1.7), ylim=(-1.5, 1.6), aspect="equal", xticks=[-1, 0, 1], yticks=[-1, 0, 1])
+            plane.text(*1.42 * key, word, ha="center", va="center")
+        plane.set(xlim=(-1.9, 1.9), ylim=(-1.5, 1.6), aspect="equal", xticks=[-1, 0, 1], yticks=[-1, 0, 1])
         plane.set(title="keys, and one query's direction", xlabel="component 0", ylabel="component 1")
         grid.set(xlim=(-0.5, 4.5), ylim=(4.5, -0.5), title="weights: darker is more")
         grid.set(xticks=PLACES, xticklabels=WORDS, xlabel="key")
