@@ -1,0 +1,1 @@
+"""Timings, printed as Markdown tables. Run `python -m benchmarks` on a quiet machine."""
