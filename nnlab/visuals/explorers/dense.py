@@ -31,7 +31,7 @@ def weights_move_a_line() -> Explorer:
     canvas = Canvas(alt, columns=2, size=(900, 340), width_ratios=(2, 3))
     with canvas.background() as (plane, outputs):
         plane.set(xlim=(-EDGE, EDGE), ylim=(-EDGE, EDGE), xlabel="feature 0", ylabel="feature 1", aspect=1)
-        outputs.set(xlim=(-1, 60), ylim=(-14, 14), xlabel="sample", ylabel="output y")
+        outputs.set(xlim=(-1, 60), ylim=(-5.3, 5.3), xlabel="sample", ylabel="output y, cut off at ±5")
         outputs.axhline(0, color=GREY, linewidth=1)
         points(outputs, np.full((2, 2), np.nan), [0, 1], ["wants y ≤ 0", "wants y > 0"])
 
@@ -42,7 +42,7 @@ def weights_move_a_line() -> Explorer:
         with canvas.frame() as (plane, outputs):
             regions(plane, lambda grid: neuron(grid) > 0, resolution=100)
             points(plane, X, labels, legend=False)
-            points(outputs, np.column_stack([np.arange(len(y)), y]), labels, legend=False)
+            points(outputs, np.column_stack([np.arange(len(y)), y.clip(-5, 5)]), labels, legend=False)
             if w0 or w1:
                 foot = -b * np.array([w0, w1]) / (w0**2 + w1**2)  # the line's nearest point to the origin
                 plane.axline(foot, foot + np.array([-w1, w0]), color="black")
