@@ -22,7 +22,7 @@ def test_every_extreme_shows_scikit_learns_loss():
     assert len(pictures) == 4
 
 
-@pytest.mark.parametrize(("right", "best"), [(6, 0.6), (8, 0.8), (10, 0.999)])
+@pytest.mark.parametrize(("right", "best"), [(7, 0.7), (8, 0.8), (10, 0.999)])
 def test_the_loss_is_lowest_where_confidence_meets_accuracy(right, best):
     explorer = explorers.loss_and_confidence()
     losses = {

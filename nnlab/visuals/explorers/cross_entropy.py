@@ -25,7 +25,7 @@ def loss_and_confidence() -> Explorer:
         each.plot([], [], "X", color=ORANGE, markersize=10, label="a wrong answer")
         each.set(xlim=(-0.04, 1.04), ylim=(-0.4, 7.5), xlabel="probability of the true class", ylabel="loss")
         each.legend()
-        mean.set(xlim=(0.5, 1.02), ylim=(-0.2, 3.7), xlabel="confidence", ylabel="mean loss")
+        mean.set(xlim=(0.5, 1.02), ylim=(-0.1, 2.2), xlabel="confidence", ylabel="mean loss")
 
     def view(confidence: float, right: int) -> View:
         wrong = SAMPLES - right
@@ -44,7 +44,7 @@ def loss_and_confidence() -> Explorer:
         "the loss of ten answers at a chosen confidence",
         view,
         confidence=Slider("confidence", CONFIDENCES, start=0.6),
-        right=Slider(f"right out of {SAMPLES}", range(SAMPLES // 2, SAMPLES + 1), start=8),
+        right=Slider(f"right out of {SAMPLES}", range(7, SAMPLES + 1), start=8),
     )
 
 
