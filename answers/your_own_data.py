@@ -1,0 +1,26 @@
+"""Model answers for lesson 19."""
+
+import numpy as np
+
+Pair = tuple[np.ndarray, np.ndarray]
+
+
+def fill_and_scale(train: np.ndarray, test: np.ndarray) -> Pair:
+    medians = np.nanmedian(train, axis=0)
+    train = np.where(np.isnan(train), medians, train)
+    test = np.where(np.isnan(test), medians, test)
+    mean, deviation = train.mean(axis=0), train.std(axis=0)
+    deviation[deviation == 0] = 1
+    return (train - mean) / deviation, (test - mean) / deviation
+
+
+def confusion_matrix_bug(predicted: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    # The bug: += through index arrays reads every cell once and writes it once, so repeats were lost.
+    counts = np.zeros((classes, classes), int)
+    np.add.at(counts, (labels, predicted), 1)
+    return counts
+
+
+def fold_scaling(W: np.ndarray, b: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> Pair:
+    raw_W = W / deviation[:, None]  # feature i owns row i
+    return raw_W, b - mean @ raw_W
