@@ -1,7 +1,10 @@
 """Lesson 02: a weighted sum of bent lines follows a curve."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from nnlab.inputs.arrays import Array
 from nnlab.layers.activations import ReLU, Tanh
 from nnlab.layers.dense import Dense
 from nnlab.visuals.canvas import Canvas
@@ -19,7 +22,7 @@ CURVES = {
 
 def relus_fit_a_curve() -> Explorer:
     """Fit a curve with one hidden layer of evenly spaced neurons, and see what each of them adds."""
-    activations = {"ReLU": ReLU(), "tanh": Tanh(), "none": np.asarray}
+    activations: dict[str, Callable[[Array], Array]] = {"ReLU": ReLU(), "tanh": Tanh(), "none": np.asarray}
     canvas = Canvas("A curve and a network's fit to it, beside the pieces that add up to the fit", columns=2)
     with canvas.background() as (whole, parts):
         whole.set(xlim=(0, 1), ylim=(-1.6, 2.1), xlabel="x", ylabel="y", title="the sum")
