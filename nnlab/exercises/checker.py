@@ -5,6 +5,7 @@ import io
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from nnlab.exercises.exercise import Case, Exercise
 from nnlab.exercises.feedback import Feedback
 from nnlab.exercises.known_mistakes import Behaviour
 from nnlab.exercises.outcome import Outcome, run, same_outcome
+from nnlab.exercises.python_errors import explain_error
 
 
 def check(name: str, function: Callable[..., Any]) -> Feedback:
@@ -52,8 +54,12 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
     if complaint := _wrong_signature(exercise, function):
         return Feedback("Not yet.", complaint, "wrong_signature")
 
-    shown = _smallest(behaviour)
+    shown = _smallest(behaviour, behaviour.failed)
     mistake, message, headings = _diagnose(behaviour, shown)
+    if mistake is None and (crashes := [i for i in behaviour.failed if explain_error(yours[i].error)]):
+        # An error with a known cause says more than smaller numbers without one.
+        shown = _smallest(behaviour, crashes)
+        mistake, message = general_mistakes.symptom(exercise, yours, expected, shown)
     evidence = Evidence(exercise, cases[shown], yours[shown], expected[shown], marked=not headings)
     if mistake is not None and mistake == exercise.planted:
         message = f'The bug is still there. For a nudge, run nnlab.hint("{exercise.name}").'
@@ -76,6 +82,12 @@ def _diagnose(behaviour: Behaviour, shown: int) -> tuple[str | None, str, list[s
         )
         if general:
             return *general, []
+        if order := general_mistakes.misplaced(exercise, yours[judged], expected[judged]):
+            given, wanted = ", ".join(exercise.returns[i] for i in order), ", ".join(exercise.returns)
+            message = f"Your results are in the wrong order: you return {given} instead of {wanted}."
+            reordered = replace(behaviour, yours=[outcome.sorted_by(order) for outcome in yours])
+            _, also, cited = _diagnose(reordered, _smallest(reordered, reordered.failed))
+            return "wrong_order", f"{message} Also: {also}", cited
         names = behaviour.mistakes(2) or behaviour.mistakes_by_result()
     if not names:
         return *general_mistakes.symptom(exercise, yours, expected, shown), []
@@ -121,7 +133,7 @@ def _wrong_signature(exercise: Exercise, function: Callable[..., Any]) -> str | 
     return None
 
 
-def _smallest(behaviour: Behaviour) -> int:
+def _smallest(behaviour: Behaviour, among: list[int]) -> int:
     """Choose the failure to show: ordinary before hard, plain to see before subtle, then the smallest."""
     exercise, yours, expected = behaviour.exercise, behaviour.yours, behaviour.expected
 
@@ -129,4 +141,4 @@ def _smallest(behaviour: Behaviour) -> int:
         size = sum(a.size for a in exercise.all_cases[i] if isinstance(a, np.ndarray))
         return i >= len(exercise.ordinary), same_outcome(yours[i], expected[i], 0.01), size
 
-    return min(behaviour.failed, key=rank)
+    return min(among, key=rank)

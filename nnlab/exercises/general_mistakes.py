@@ -1,13 +1,13 @@
 """Diagnoses that serve every exercise. Each is a name, or None for a mere symptom, and a message."""
 
-import re
 from collections.abc import Callable
-from itertools import combinations, permutations
+from itertools import permutations
 
 import numpy as np
 
 from nnlab.exercises.exercise import Case, Exercise
-from nnlab.exercises.outcome import Outcome, same_array
+from nnlab.exercises.outcome import Outcome, same_array, same_outcome
+from nnlab.exercises.python_errors import explain_error
 
 Diagnosis = tuple[str | None, str]
 Column = list[np.ndarray]  # one result, on every case
@@ -75,6 +75,21 @@ def nearly_right(
     return found[0][0], " ".join(message for _, message in found)
 
 
+def misplaced(exercise: Exercise, yours: list[Outcome], expected: list[Outcome]) -> tuple[int, ...] | None:
+    """Say which result stands in each place, if two or more are right but in one another's places."""
+    count = len(exercise.returns)
+    if any(len(outcome.results or ()) != count for outcome in yours):
+        return None
+    got, wanted = _columns(yours), _columns(expected)
+    places = range(count)
+    fits = [[_same_column(got[i], wanted[j], exercise.tolerance) for j in places] for i in places]
+    for order in permutations(places):
+        moved = [i for i in places if order[i] != i]
+        if sum(fits[i][order[i]] for i in moved) >= 2 and not any(fits[i][i] for i in moved):
+            return order
+    return None
+
+
 def _columns(outcomes: list[Outcome]) -> list[Column]:
     return [list(column) for column in zip(*(outcome.results or [] for outcome in outcomes), strict=True)]
 
@@ -119,10 +134,25 @@ def _relation(name: str, got: Column, wanted: Column, batches: list[int], tolera
     return None, ""
 
 
+def _tables_only(exercise: Exercise, yours: list[Outcome], expected: list[Outcome]) -> Diagnosis | None:
+    """Recognise an answer that is right on every table, and on nothing else."""
+    tables = [isinstance(case[0], np.ndarray) and case[0].ndim == 2 for case in exercise.all_cases]
+    right = [same_outcome(a, b, exercise.tolerance) for a, b in zip(yours, expected, strict=True)]
+    if right != tables or sum(tables) < 3:  # fewer could be chance
+        return None
+    return "tables_only", (
+        f"Your function is right only when {exercise.parameters[0]} has two axes. Look for what assumes "
+        "rows and columns, such as [:, None], reshape(-1, 1) or a loop over rows."
+    )
+
+
 def symptom(exercise: Exercise, yours: list[Outcome], expected: list[Outcome], shown: int) -> Diagnosis:
     """Say what can be seen on the case that is shown, when the cause is not known."""
-    if (error := yours[shown].error) is not None:
-        return _broadcast_error(error) or (None, "Your function raises an error.")
+    error = yours[shown].error
+    if cause := explain_error(error) or _tables_only(exercise, yours, expected):
+        return cause
+    if error is not None:
+        return None, "Your function raises an error."
     names = exercise.returns if len(exercise.returns) > 1 else ("result",)
     for name, a, b in zip(names, yours[shown].results or [], expected[shown].results or [], strict=True):
         if a.shape != b.shape:
@@ -142,17 +172,3 @@ def symptom(exercise: Exercise, yours: list[Outcome], expected: list[Outcome], s
             f"Right: {', '.join(right)}. Wrong, in a way the checker does not know: {', '.join(wrong)}.",
         )
     return None, "Your numbers differ from the expected ones, in a way the checker does not know."
-
-
-def _broadcast_error(error: BaseException) -> Diagnosis | None:
-    """Recognise two shapes of which one is the other with some axes dropped."""
-    found = re.search(r"broadcast together with shapes \(([\d,]*)\) \(([\d,]*)\)", str(error))
-    if found is None:
-        return None
-    short, full = sorted((tuple(map(int, re.findall(r"\d+", shape))) for shape in found.groups()), key=len)
-    if len(short) == len(full) or short not in combinations(full, len(short)):
-        return None
-    return "missing_keepdims", (
-        f"Shapes {full} and {short} do not broadcast, because NumPy lines shapes up from the right. "
-        "If the shorter one comes from a sum, mean or max, give that call keepdims=True."
-    )

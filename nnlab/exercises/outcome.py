@@ -3,7 +3,7 @@
 import copy
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,12 @@ class Outcome:
     results: list[np.ndarray] | None = None
     error: BaseException | None = None
     printed: str = ""
+
+    def sorted_by(self, order: tuple[int, ...]) -> "Outcome":
+        """Move result i to place `order[i]`."""
+        if self.results is None or len(self.results) != len(order):
+            return self
+        return replace(self, results=[self.results[i] for i in np.argsort(order)])
 
 
 def run(function: Callable[..., Any], case: Case, result_count: int) -> Outcome:

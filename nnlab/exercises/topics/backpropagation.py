@@ -8,6 +8,8 @@ import numpy as np
 from nnlab import Dense, ReLU
 from nnlab.exercises import Exercise, Slips, numbers
 
+_RATES = {f"dW_is_update__{rate}": rate for rate in (0.5, 0.1, 0.01, 0.001)}
+
 
 def _dense_backward(dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> tuple[np.ndarray, ...]:
     layer = Dense(len(W), dy.shape[1], rng=0)
@@ -23,6 +25,8 @@ def _dx(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> np.ndarray
         return dy * W.T
     if slip("dx_without_weights"):
         return dy
+    if slip("dx_inverse"):
+        return dy @ np.linalg.pinv(W)
     left, right = slip.pick(
         (dy, W.T),
         dx_no_transpose=(dy, W),
@@ -89,10 +93,17 @@ def _attempt_dense(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) ->
         db_without_dy__x_instead=x.sum(0),
         db_from_dx=dx.sum(0),
     )
-    if slip("dW_is_update"):
-        return dx, W - dW, db
+    if slip("db_from_dW"):
+        db = dW.sum(0)
+    if rate := slip.pick(0, dW_is_update=1, **_RATES):
+        return dx, W - rate * dW, db
+    dx = dx * slip.pick(
+        1, dx_activation=x > 0, dx_activation__sigmoid=x * (1 - x), dx_activation__tanh=1 - x**2
+    )
     if slip("parameters_averaged"):
         return dx, dW / len(x), db / len(x)
+    if slip("divided_by_inputs"):
+        return dx, dW / len(W), db / len(W)
     return dx, dW, db
 
 
@@ -118,6 +129,8 @@ dense_backward = Exercise(
             "dx_without_weights": "You hand dy back as dx. On the way back it passes through the weights.",
             "dx_from_x": "Your dx is built from x. The slope of x·w with respect to x is w, so it needs W.",
             "dW_from_W": "Your dW is built from W. The slope of x·w with respect to w is x, so it needs x.",
+            "dx_inverse": "Your dx inverts W. Going back does not undo the layer: it needs W's transpose.",
+            "db_from_dW": "Your db sums dW. The bias is added at the output, so it sums dy.",
             "db_from_dx": "Your db sums dx. The bias is added at the output, so it sums dy.",
         },
         "Dense backward": {
@@ -139,7 +152,7 @@ dense_backward = Exercise(
             "The product must sum over the samples, and have the inputs as rows.",
             "dW_elementwise": "Your dW multiplies cell by cell. "
             "Every input meets every output, so it takes @.",
-            "dW_is_update": "You return W minus its gradient. Return the gradient; the step comes later.",
+            "dW_is_update": "You return W after a step of descent. Return its gradient, and take no step.",
             "dW_not_summed": "You return a dW for each sample. They share the weights, so add them up.",
             "dW_one_sample": "Your dW comes from one sample only. Add up over all of them: += and not =.",
             "dW_sums_multiplied": "Your dW sums x and dy over the samples, then multiplies. Multiply first.",
@@ -147,6 +160,7 @@ dense_backward = Exercise(
             "factor already.",
             "parameters_averaged": "You average dW and db over the batch. Sum: if the loss is a mean, dy has "
             "that factor already.",
+            "divided_by_inputs": "You divide dW and db by the number of inputs. They are plain sums.",
             "dx_averaged": "You divide dx by the batch size. Each row of dx belongs to one sample alone.",
             "dW_averaged": "You average dW over the batch. Sum: "
             "if the loss is a mean, dy has that factor already.",
@@ -160,7 +174,11 @@ dense_backward = Exercise(
             "db_keeps_axis": "Your db has shape (1, outputs). It must have the shape of b: "
             "leave keepdims out.",
         },
-        "ReLU backward": {"relu_included": "You mask dy as a ReLU would. This layer has no activation."},
+        "ReLU backward": {
+            "relu_included": "You mask dy as a ReLU would. This layer has no activation.",
+            "dx_activation": "You multiply dx by an activation's slope, such as ReLU's mask. "
+            "That belongs to the layer before this one.",
+        },
     },
     hints=(
         "Each gradient has the shape of the thing it belongs to: dx of x, dW of W, db of b.",

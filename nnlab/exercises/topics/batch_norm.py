@@ -1,6 +1,7 @@
 """Lesson 05: batch normalization."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,18 @@ def _variance(slip: Slips, x: np.ndarray, axes: Any, keepdims: bool) -> np.ndarr
         absolute_deviation=abs(centered),
         mean_not_squared=x**2 - mean,
     )
-    divisor = slip.pick(count, n_minus_one=count - 1, variance_summed=1, wrong_n=len(x), wrong_n__all=x.size)
+    if slip("variance_not_reduced"):
+        return spread
+    if slip("variance_of_variances"):
+        return reduce(lambda values, axis: values.var(axis, keepdims=True), np.atleast_1d(axes), x)
+    divisor = slip.pick(
+        count,
+        n_minus_one=count - 1,
+        variance_summed=1,
+        wrong_n=len(x),
+        wrong_n__all=x.size,
+        wrong_n__axes_counted=np.size(axes),
+    )
     return spread.sum(axes, keepdims=keepdims and not slip("missing_keepdims__in_variance")) / divisor
 
 
@@ -73,6 +85,7 @@ def _deviation(slip: Slips, variance: np.ndarray, epsilon: float) -> np.ndarray:
         no_root=variance + epsilon,
         no_root__squared=(variance + epsilon) ** 2,
         halved=(variance + epsilon) / 2,
+        halved__quotient=(variance + epsilon) * 2,
         root_twice=np.sqrt(root + epsilon),
         not_scaled=1,
         epsilon_outside_root=root + epsilon,
@@ -96,6 +109,9 @@ def _attempt(
         keepdims=keepdims and not slip("missing_keepdims__in_mean"),
     )
     variance = _variance(slip, x, over, keepdims)
+    if slip("wrong_n_throughout"):
+        mean = x.sum(over, keepdims=True) / len(x)
+        variance = ((x - mean) ** 2).sum(over, keepdims=True) / len(x)
     if slip("mean_summed__throughout") or slip("mean_wrong_axes__throughout"):
         variance = ((x - mean) ** 2).mean(over, keepdims=True)
     deviation = _deviation(slip, variance, epsilon)
@@ -106,6 +122,7 @@ def _attempt(
         mean_added=(x + mean) / deviation,
         subtraction_reversed=-centered / deviation,
         missing_brackets=x - mean / deviation,
+        min_max=(x - x.min(axes, keepdims=True)) / (np.ptp(x, axes, keepdims=True) + epsilon),
         times_deviation=centered * deviation,
         epsilon_after_division=centered / deviation + epsilon,
         epsilon_in_numerator=(centered + epsilon) / deviation,
@@ -177,6 +194,9 @@ batch_norm = Exercise(
             "subtraction_reversed": "You compute mean − x, which flips every sign. It is x − mean.",
             "mean_summed": "You subtract the sum. The mean divides it by n.",
             "median": "You subtract the median. Batch norm subtracts the mean.",
+            "min_max": "You use the minimum and the range. Batch norm uses the mean and the deviation.",
+            "wrong_n_throughout": "Your mean and variance divide by len(x). n is the product of the sizes of "
+            "the reduced axes.",
             "missing_brackets": "Only the mean gets divided by the deviation. Put brackets round x − mean.",
         },
         "The variance": {
@@ -190,8 +210,11 @@ batch_norm = Exercise(
             "distances from the mean cancel unless each is squared first.",
             "absolute_deviation": "You average the absolute distances from the mean. The variance averages "
             "their squares.",
+            "variance_not_reduced": "Your variance is each cell's own squared distance. Average over axes.",
+            "variance_of_variances": "You take the variance one axis at a time, which gives a variance of "
+            "variances. Pass all the axes at once.",
             "no_root": "You divide without taking the square root of variance + ε.",
-            "halved": "You halve variance + ε instead of taking its root. ** 1/2 means (... ** 1) / 2.",
+            "halved": "You divide by 2 instead of taking a root. ** 1/2 means (... ** 1) / 2: write ** 0.5.",
             "root_twice": "You take the root of the standard deviation, which is a root already. "
             "Use the variance.",
             "not_scaled": "You subtract the mean but never divide by the deviation.",

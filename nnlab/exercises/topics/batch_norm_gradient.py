@@ -38,16 +38,22 @@ def _dx(
         wrong_n__all=dy.size,
         wrong_n__first_reduced=sizes[0],
         wrong_n__sizes_added=sum(sizes),
+        wrong_n__axes_counted=len(sizes),
+        wrong_n__features=gamma.size,
         paths_summed=1,
         count_minus_one=count - 1,
     )
     # gamma can stand inside the sums or outside. That matters only once they run over the wrong axes.
     outside = slip.pick(1, style__gamma_outside=gamma)
-    dy = dy * slip.pick(gamma, dx_without_gamma=1, dx_gamma_twice=gamma**2) / outside
+    dy = dy * slip.pick(gamma, dx_without_gamma=1, dx_gamma_twice=gamma**2, dx_over_gamma=1 / gamma) / outside
     if slip("stops_at_normalized"):
         return dy * outside
     through_mean = dy.sum(axes, keepdims=True) / n
     through_variance = (dy * normalized).sum(axes, keepdims=True) / n
+    if slip("path_not_summed"):
+        through_variance = dy * normalized / n
+    if slip("path_not_summed__mean"):
+        through_mean = dy / n
     if not slip("variance_path_unweighted"):
         through_variance = through_variance * normalized
     if slip("product_of_means"):
@@ -69,6 +75,7 @@ def _dx(
         dx_times_n=(n, n, n),
         dx_over_n=(1 / n, 1 / n, 1 / n),
         gamma_on_one_path=(1, 1 / gamma, 1 / gamma),
+        mean_path_not_scaled=(1, deviation, 1),
         variance_path_power=(1, 1, deviation),
         variance_path_power__twice=(1, 1, deviation**2),
         variance_path_power__positive=(1, 1, deviation**6),
@@ -96,6 +103,8 @@ def _parameter_gradients(
         dgamma_without_normalized=1,
         dgamma_with_gamma=normalized * gamma,
     )
+    if slip("dgamma_sums_multiplied"):
+        for_gamma = 0 * dy  # the normalized x sums to 0
     for_beta = dy * gamma if slip("dbeta_with_gamma") else dy
     if slip("parameters_not_summed"):
         return for_gamma, for_beta
@@ -127,6 +136,9 @@ def _attempt(
     )
     normalized = slip.pick(centered, not_centered=x) / deviation
     dx = _dx(slip, dy, slip.pick(normalized, dx_from_x=x), gamma, deviation, over)
+    if slip("no_epsilon__in_variance_path"):
+        path = gamma * normalized * (dy * normalized).mean(over, keepdims=True) / deviation
+        dx = dx + path * (1 - deviation**3 / variance**1.5)
     if slip("no_epsilon__in_dx"):
         dx = dx * deviation / np.sqrt(variance)
     return dx, *_parameter_gradients(slip, dy, x, centered, normalized, gamma, over)
@@ -163,6 +175,8 @@ batch_norm_backward = Exercise(
             "Multiply by the normalized x first.",
             "dgamma_with_gamma": "Your dgamma has a factor gamma. The slope with respect to gamma is the "
             "normalized x alone.",
+            "dgamma_sums_multiplied": "Your dgamma is always 0, as the sum of the normalized x is. "
+            "Multiply by dy before you sum.",
             "dbeta_with_gamma": "Your dbeta has a factor gamma. "
             "beta is added last, so it receives dy as it is.",
             "parameters_averaged": "You average dgamma or dbeta. "
@@ -193,6 +207,10 @@ batch_norm_backward = Exercise(
             "A root's slope has a factor ½.",
             "variance_path_power": "The path through the variance has the wrong power of the deviation. "
             "Check for x − mean in place of the normalized x, and that (variance + ε) has the power −3/2.",
+            "path_not_summed": "The gradient of your mean or variance is not summed over axes. "
+            "Every cell uses them, so each collects a sum.",
+            "mean_path_not_scaled": "The path through the mean is not divided by the deviation.",
+            "dx_over_gamma": "Your dx is divided by gamma. Going back, dy is multiplied by it.",
             "dx_without_gamma": "Your dx leaves gamma out. dy passes through it first.",
             "dx_gamma_twice": "Your dx is multiplied by gamma twice.",
             "gamma_on_one_path": "Only the direct path of your dx has the factor gamma. All three need it.",

@@ -68,6 +68,17 @@ def _losses(slip: Slips, p: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return -np.log(np.where(one_hot, p, 1 - p)).sum(1)
     if slip("binary_formula__mean"):
         return -np.log(np.where(one_hot, p, 1 - p)).mean(1)
+    if slip("labels_as_weights__binary"):
+        right = p[np.arange(len(p)), labels]
+        return -(labels * np.log(right) + (1 - labels) * np.log(1 - right))
+    if slip("roles_swapped"):
+        return -(p * np.log(one_hot.clip(1e-7))).sum(1)
+    if slip("log_of_masked"):
+        return -np.log((one_hot * p).clip(1e-7)).sum(1)
+    if slip("all_rows__one_hot"):
+        return -(one_hot.max(0) * np.log(p)).sum(1)
+    if slip("classes_from_labels"):
+        return -(one_hot[:, : labels.max() + 1] * np.log(p)).sum(1)
     if slip("squared_error"):
         return ((p - one_hot) ** 2).mean(1)
     if slip("style__one_hot"):  # 0 times log 0 is NaN, so this matters once the clip is missing
@@ -103,6 +114,7 @@ def _attempt(slip: Slips, probabilities: np.ndarray, labels: np.ndarray) -> Any:
         divided_by_classes=total / classes,
         divided_by_cells=mean / classes,
         divided_twice=mean / samples,
+        divided_in_loop=(losses.T / float(samples) ** np.arange(len(losses), 0, -1)).sum(),
         n_minus_one=total / (samples - 1),
         one_sample=losses[0],
         one_sample__last=losses[-1],
@@ -150,6 +162,9 @@ cross_entropy = Exercise(
             "the weight is 1 for the true class and 0 for the others.",
             "binary_formula": "You add a log(1 − p) term for each wrong class, as the binary loss does. "
             "Here only the true class counts.",
+            "roles_swapped": "You take the log of the one-hot labels. Take the log of the probabilities.",
+            "log_of_masked": "You zero the wrong classes before the log, so each costs −log(1e-7). "
+            "Take the log first.",
             "squared_error": "You compute the squared error. "
             "Cross-entropy is −log of the true class's probability.",
         },
@@ -166,6 +181,8 @@ cross_entropy = Exercise(
             "labels_ignored": "You use the probabilities of all classes. "
             "Only the labelled one counts in each row.",
             "fixed_column": "You read the same column in every row. Each row's label says which one to read.",
+            "classes_from_labels": "You count the classes from the labels, but a batch may lack some. "
+            "Count the columns of probabilities.",
             "first_row_only": "You look all the labels up in the first row. Pair row i with labels[i].",
             "labels_as_weights": "You multiply by the labels as if they were one-hot. "
             "They are class numbers: index with them.",
@@ -178,6 +195,7 @@ cross_entropy = Exercise(
             "divided_by_cells": "You average over samples and classes alike. "
             "Sum over the classes, and average over the samples only.",
             "divided_twice": "You divide by the number of samples twice. A mean has divided once already.",
+            "divided_in_loop": "You divide the running total inside the loop. Divide once, after it.",
             "n_minus_one": "You divide by n − 1. The mean divides by n, the number of samples.",
             "one_sample": "Only one sample counts. Look for = in place of +=, or a return inside the loop.",
             "sample_skipped": "One sample is left out. Check where your range starts and stops.",

@@ -32,6 +32,7 @@ def _product(slip: Slips, x: np.ndarray, W: np.ndarray) -> np.ndarray:
         one_sample__last=(x[-1], W),
         one_sample__as_row=(x[:1], W),
         one_sample__repeated=(x[[0] * len(x)], W),
+        rows_shared=(x[[-1] * len(x)], W),
         weights_reshaped=(x, W.T.reshape(W.shape)),
     )
     if slip("elementwise"):
@@ -40,6 +41,8 @@ def _product(slip: Slips, x: np.ndarray, W: np.ndarray) -> np.ndarray:
         return x * W.T
     if slip("elementwise__summed"):
         return (x * W).sum(1)
+    if slip("summed_without_axis"):
+        return (x @ W).sum()
     if slip("sums_multiplied"):
         return x.sum(1, keepdims=True) * W.sum(0)
     if slip("added_not_multiplied"):
@@ -126,6 +129,9 @@ dense = Exercise(
             "elementwise": "You multiply cell by cell with *. The matrix product, which also adds up, is @.",
             "product_over_batch": "You divide the product by the batch size. Each sample is on its own.",
             "one_sample": "You use only one sample. Every row of x needs its own row of output.",
+            "rows_shared": "Every row holds the last sample's output. [[0] * m] * n is one row n times over: "
+            "start from np.zeros.",
+            "summed_without_axis": "You add all the products into one number. Sum over the inputs only.",
             "early_return": "Only the first row is filled in. Is your return inside the loop?",
             "output_reduced": "You sum or average the finished output. "
             "The matrix product has done all the adding.",

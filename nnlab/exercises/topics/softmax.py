@@ -20,6 +20,10 @@ def _shift(slip: Slips, x: np.ndarray, axis: int | None, keepdims: bool) -> np.n
     peak = slip.pick(np.max, shift_by_min=np.min, shift_by_mean=np.mean)(x, axis, keepdims=keepdims)
     if slip("shift_by_first"):
         return x - x[..., :1]
+    if slip("max_never_negative"):
+        return x - np.maximum(peak, 0)
+    if slip("max_never_negative__absolute"):
+        return x - abs(x).max(axis, keepdims=True)
     if slip("divided_by_max"):
         return x / peak
     return x + peak if slip("max_added") else x - peak
@@ -43,6 +47,12 @@ def _weigh(slip: Slips, x: np.ndarray, shifted: np.ndarray) -> np.ndarray:
     if slip("sigmoid__normalized"):
         return 1 / (1 + np.exp(-x))
     return np.exp(shifted * slip.pick(1, negated=-1, wrong_base=np.log(2), wrong_base__ten=np.log(10)))
+
+
+def _divided_in_place(top: np.ndarray) -> np.ndarray:
+    for column in range(top.shape[-1]):
+        top[..., column] /= top.sum(-1)
+    return top
 
 
 def _attempt(slip: Slips, x: np.ndarray) -> np.ndarray:
@@ -70,6 +80,10 @@ def _attempt(slip: Slips, x: np.ndarray) -> np.ndarray:
         return np.exp(x) / np.exp(x.sum(axis, keepdims=True))
     elif slip("not_normalized__unshifted"):
         return np.exp(x)
+    elif slip("total_unfinished"):
+        total = top.cumsum(-1)
+    elif slip("total_changes"):
+        return _divided_in_place(top.copy())
     elif slip("inverted"):
         return total / top
     elif slip("not_divided"):
@@ -127,6 +141,9 @@ softmax = Exercise(
             "exp_of_sum": "You divide by the exp of the sum. Exponentiate first, then add up.",
             "mean_for_sum": "You divide by the mean of the exponentials. Divide by their sum.",
             "divided_by_count": "You divide by the number of classes. Divide by the sum of the exponentials.",
+            "total_unfinished": "You divide while the sum is still growing. Finish adding up the row first.",
+            "total_changes": "You sum the row again after overwriting part of it. "
+            "Take the sum once, before you divide.",
             "inverted": "Your fraction is upside down: the sum belongs below.",
             "not_divided": "You multiply by the sum or subtract it. Divide by it.",
             "padded_total": "You add something to the denominator, so the rows sum to less than 1. "
@@ -159,6 +176,8 @@ softmax = Exercise(
             "shift_by_mean": "You subtract the mean, so a wide row still overflows. Subtract the maximum.",
             "shift_by_first": "You subtract the first score, so a wide row still overflows. "
             "Subtract the maximum.",
+            "max_never_negative": "The maximum you subtract is never below 0, so a very negative row "
+            "underflows to 0/0. Look for abs, or a search for the maximum that starts at 0.",
             "max_added": "You add the maximum, which makes overflow come sooner. Subtract it.",
             "logits_clipped": "You clip the scores, which erases the differences between large ones. "
             "Subtract each row's maximum instead.",
