@@ -41,10 +41,10 @@
     const outputs = cell.model.toJSON().outputs ?? [];
     const shown = all(cell.node, ".jp-OutputArea-output").map((output) => output.textContent).join("\n");
     const pictures = all(cell.node, "img").filter((image) => image.style.display !== "none");
-    // JupyterLab leaves a PNG output's alt text in its metadata, and gives a widget's picture only a title.
+    // JupyterLab leaves a PNG output's alt text in its metadata. A widget's picture is described beside it.
     const undescribed = [
       ...outputs.filter((o) => o.data?.["image/png"] && !o.metadata["image/png"]?.alt),
-      ...pictures.filter((image) => !image.closest(".jp-RenderedImage") && !image.alt && !image.title),
+      ...pictures.filter((image) => !image.closest(".jp-RenderedImage") && !image.alt && !shown.includes("Picture: ")),
     ];
     const found = [
       ...outputs.filter((o) => o.output_type === "error").map((o) => `error: ${o.ename}: ${o.evalue}`),

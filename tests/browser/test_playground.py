@@ -33,7 +33,7 @@ def notebook(lab, tmp_path):
         notebook.run(through="explorers.playground")
         shows(notebook.output("explorers.playground"), "Paused at epoch 0.")
         yield notebook
-        assert [problem for problem in notebook.problems() if problem.startswith(("error", "stderr"))] == []
+        assert notebook.problems() == []
 
 
 def test_every_button_and_changes_while_it_trains(notebook):
