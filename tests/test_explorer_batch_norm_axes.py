@@ -3,9 +3,10 @@ import re
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from nnlab.checks.reference import keras, tf
-from nnlab.visuals import explorers, show
+from nnlab.visuals import explorers, groups, show
 
 
 def axis_sets(rank):
@@ -97,3 +98,28 @@ def test_a_large_array_is_abbreviated_and_copied():
 def test_refusals(x, names, message):
     with pytest.raises(ValueError, match=message):
         explorers.batch_norm_axes(x, names)
+
+
+def test_a_large_array_of_rank_five_shows_both_ends_of_every_axis():
+    x = np.random.default_rng(0).normal(size=(8, 10, 6, 7, 3))
+    view = explorers.batch_norm_axes(x).view(axes=(1, 2, 3), step="mean")
+    table_of_x = view.table.text.split("mean")[0]
+    for end in ["N=0", "N=7", "D=0", "D=9", "H=0", "H=5", "W=0", "W=6", "C=0", "C=2"]:
+        assert end in table_of_x
+    assert "Scroll" in view.readout
+
+
+@pytest.mark.parametrize(
+    ("shape", "names", "down", "across"),
+    [
+        ((2, 2, 3, 2), "NHWC", ["N=0", "N=1"], ["C=0", "C=1"]),
+        ((2, 3, 2, 4), "NCHW", ["N=0", "N=1"], ["C=0", "C=1", "C=2"]),
+        ((2, 2, 3, 2), (), [], []),
+        ((2, 3), "row column", [], []),
+    ],
+)
+def test_a_map_of_groups_labels_its_blocks(shape, names, down, across):
+    ax = Figure().subplots()
+    groups(ax, shape, over=(0,), names=names)
+    assert [label.get_text() for label in ax.get_yticklabels()] == down
+    assert [label.get_text() for label in ax.get_xticklabels()] == across

@@ -61,16 +61,32 @@ def regions(ax: "Axes", model: Any, *, resolution: int = 150) -> None:
 
 def groups(ax: "Axes", shape: tuple[int, ...], over: Sequence[int], names: str | Sequence[str] = ()) -> None:
     """Draw which cells of a small array share a statistic: `show(x, over=...)` without the numbers."""
+    from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
     from matplotlib.patches import Rectangle
 
     if math.prod(shape) > 400:
         raise ValueError(f"groups draws every cell, so it takes at most 400, and the shape {shape} has more.")
     kept = [axis for axis in range(len(shape)) if axis not in normalize_axis_tuple(over, len(shape), "over")]
-    layout = lay_out(shape, axis_names(names), limit=(400, 400))
+    labels = axis_names(names)
+    layout = lay_out(shape, labels, limit=(400, 400))
 
     def offsets(lines: list[Line]) -> list[float]:
         blocks = list(dict.fromkeys(line[:-1] for line in lines))
         return [number + 0.22 * blocks.index(line[:-1]) for number, line in enumerate(lines)]
+
+    def block_labels(
+        axes: list[int], lines: list[Line], starts: list[float]
+    ) -> tuple[list[float], list[str]]:
+        """The middle of each block, and its name, such as "N=1"."""
+        if len(axes) < 2 or len(labels) != len(shape):
+            return [], []
+        size = shape[axes[-1]]
+        texts = [
+            " ".join(f"{labels[axis]}={index}" for axis, index in zip(axes[:-1], line[:-1], strict=True))
+            for line in lines[::size]
+        ]
+        return [start + size / 2 for start in starts[::size]], texts
 
     ys, xs = offsets(layout.rows), offsets(layout.columns)
     for y, row in zip(ys, layout.rows, strict=True):
@@ -80,8 +96,15 @@ def groups(ax: "Axes", shape: tuple[int, ...], over: Sequence[int], names: str |
             color, letter = group_style(int(number))
             ax.add_artist(Rectangle((x, y), 1, 1, facecolor=color, edgecolor="white", in_layout=False))
             ax.text(x + 0.5, y + 0.5, letter, ha="center", va="center_baseline", size=10, in_layout=False)
-    ax.set(xlim=(-0.4, xs[-1] + 1.4), ylim=(ys[-1] + 1.4, 0))  # margins keep neighbouring maps apart
-    ax.set_axis_off()
+    # A frame, with room around it, tells the edge of a map from the gaps between its blocks.
+    ax.set(xlim=(-0.15, xs[-1] + 1.15), ylim=(ys[-1] + 1.15, -0.15))
+    ax.spines[:].set(visible=True, color="#555555", linewidth=1.2)
+    engine = ax.figure.get_layout_engine() if isinstance(ax.figure, Figure) else None
+    if isinstance(engine, ConstrainedLayoutEngine):
+        engine.set(wspace=0.14, hspace=0.1)
+    ax.set_yticks(*block_labels(layout.down, layout.rows, ys), size=10)
+    ax.set_xticks(*block_labels(layout.across, layout.columns, xs), size=10)
+    ax.tick_params(length=0)
 
 
 def images(alt: str, pictures: Sequence[ArrayLike], titles: Sequence[Any] = (), **options: Any) -> None:

@@ -39,8 +39,11 @@ def batch_norm_axes(x: ArrayLike | None = None, names: str | Sequence[str] | Non
     if len(labels) != data.ndim:
         raise ValueError(f"x has {data.ndim} axes, but names is {labels}. Give one name to each axis.")
     batch, channel = _roles(labels)
-    # Four tables have to share one screen.
-    limit = (6, 8) if data.size <= 48 else (4, 4)
+    # Four tables have to share one screen. But at rank 5 three axes run down the page, and it takes
+    # eight rows to show both ends of each, without which ticking the first would change no colour.
+    rows, columns = (6, 8) if data.size <= 48 else (4, 4)
+    limit = (8 if data.ndim == 5 else rows, columns)
+    scrolls = " Scroll the tables to see them all." if data.size > 48 or data.ndim == 5 else ""
 
     @functools.lru_cache(maxsize=1)
     def steps(axes: Axes) -> dict[str, Array]:
@@ -63,7 +66,7 @@ def batch_norm_axes(x: ArrayLike | None = None, names: str | Sequence[str] | Non
         name = _usual_name(axes, data.ndim, batch, channel)
         layer = _keras_layer(axes, data.ndim, batch, channel)
         lines = (
-            f"{groups:,} group{'s' * (groups > 1)} of {size:,}. Step: {step} = {FORMULAS[step]}.",
+            f"{groups:,} group{'s' * (groups > 1)} of {size:,}. Step: {step} = {FORMULAS[step]}.{scrolls}",
             f"This is {name}." if name else "This choice has no usual name.",
             f"Mean and variance: `tf.nn.moments(x, axes={list(axes)}, keepdims=True)`",
             f"Normalized: `keras.layers.{layer}`" if layer else "No Keras layer is meant for these axes.",
