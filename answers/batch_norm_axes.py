@@ -3,9 +3,9 @@
 import numpy as np
 
 
-def moments(x: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    mean = x.mean(axes, keepdims=True)
-    return mean, ((x - mean) ** 2).mean(axes, keepdims=True)
+def group_of(x: np.ndarray, cell: tuple[int, ...], axes: tuple[int, ...]) -> np.ndarray:
+    index = tuple(slice(None) if axis in axes else place for axis, place in enumerate(cell))
+    return x[index].ravel()
 
 
 def moments_bug(x: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -19,7 +19,11 @@ def moments_bug(x: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, np.nd
     return mean, variance
 
 
-def combine_moments(means: np.ndarray, variances: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
-    within = variances.mean(axis, keepdims=True)
-    between = means.var(axis, keepdims=True)
-    return means.mean(axis, keepdims=True), within + between
+def combine_moments(
+    means: np.ndarray, variances: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    shares = counts[:, None] / counts.sum()
+    mean = (shares * means).sum(axis=0)
+    within = (shares * variances).sum(axis=0)
+    between = (shares * (means - mean) ** 2).sum(axis=0)
+    return mean, within + between

@@ -1,10 +1,10 @@
 import numpy as np
 
 
-def moments(x, axes):
-    count = np.prod([x.shape[axis] for axis in axes])
-    mean = np.apply_over_axes(np.sum, x, axes) / count
-    return [mean, np.apply_over_axes(np.sum, x * x, axes) / count - mean**2]
+def group_of(x, cell, axes):
+    for axis in set(range(x.ndim)) - set(axes):
+        x = x.take([cell[axis]], axis)
+    return list(x.flat)
 
 
 def moments_bug(x, axes):
@@ -12,6 +12,6 @@ def moments_bug(x, axes):
     return np.expand_dims(x.mean(axes), axes), np.expand_dims(x.std(axes) ** 2, axes)
 
 
-def combine_moments(means, variances, axis):
-    mean = np.mean(means, axis, keepdims=True)
-    return mean, np.mean(variances + means**2, axis, keepdims=True) - mean**2
+def combine_moments(means, variances, counts):
+    mean = np.average(means, 0, counts)
+    return mean, np.average(variances + means**2, 0, counts) - mean**2

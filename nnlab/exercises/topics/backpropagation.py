@@ -275,6 +275,8 @@ def _attempt_nudging(slip: Slips, f: Callable[[np.ndarray], float], x: np.ndarra
         gradient[index] = (f(x + up * nudge) - f(x + down * nudge)) / width
         if slip("not_restored"):
             x = x + down * nudge
+        if slip("returns_early"):
+            break
     return gradient
 
 
@@ -294,6 +296,7 @@ numerical_gradient = Exercise(
     mistakes={
         "Slope by nudging": {
             "all_at_once": "You nudge every cell at once, and get one number. Nudge one cell at a time.",
+            "returns_early": "You measure only the first cell. Is your return inside the loop?",
             "not_divided": "You return the change in f. A slope divides it by the change in x.",
             "not_restored": "You leave each cell nudged, so later slopes are measured somewhere else. "
             "Put it back.",

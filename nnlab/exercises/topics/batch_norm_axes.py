@@ -1,6 +1,6 @@
-"""Lesson 06: moments over any set of axes."""
+"""Lesson 06: groups and moments over any set of axes."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +29,8 @@ def _attempt_moments(slip: Slips, x: np.ndarray, axes: tuple[int, ...]) -> tuple
     variance = x.var(over, keepdims=keepdims, ddof=slip.pick(0, n_minus_one=1))
     if slip("standard_deviation"):
         variance = np.sqrt(variance)
+    elif slip("squared_last"):
+        variance = (x - x.mean(over, keepdims=True)).mean(over, keepdims=keepdims) ** 2
     elif slip("variance_of_variances"):
         variance = x
         for axis in axes:
@@ -40,8 +42,8 @@ def _attempt_moments(slip: Slips, x: np.ndarray, axes: tuple[int, ...]) -> tuple
     return mean, variance
 
 
-moments = Exercise(
-    name="moments",
+moments_bug = Exercise(
+    name="moments_bug",
     lesson="06_batch_norm_axes",
     parameters=("x", "axes"),
     returns=("mean", "variance"),
@@ -63,6 +65,7 @@ moments = Exercise(
             "Keep those axes with size 1.",
             "n_minus_one": "Your variance divides by n − 1; batch norm divides by n.",
             "standard_deviation": "You return the standard deviation. The variance is its square.",
+            "squared_last": "You average the distances and then square, which gives 0. Square them first.",
         },
         "Several axes at once": {
             "one_axis_only": "You reduce only one of the axes. NumPy's axis argument takes the whole tuple.",
@@ -75,16 +78,6 @@ moments = Exercise(
             "variances_added": "You add the variances along each axis. That counts some of the spread twice.",
         },
     },
-    hints=(
-        "Work out the shape first: that of x, with a 1 at each of the axes.",
-        "NumPy's reductions take a tuple of axes, and an argument that keeps them with size 1.",
-        "The variance is a mean too, over the same axes: of the squared distance from the mean.",
-    ),
-)
-
-moments_bug = replace(
-    moments,
-    name="moments_bug",
     planted="mean_of_variances",
     hints=(
         "Try it with one axis, then with two. Which result goes wrong, and is it too large or too small?",
@@ -94,57 +87,138 @@ moments_bug = replace(
 )
 
 
-def _pooled(means: np.ndarray, variances: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
-    # Two points, one deviation to each side of a mean, are a group with exactly these moments.
-    data = np.stack([means - np.sqrt(variances), means + np.sqrt(variances)])
-    mean, variance = _moments(data, (0, axis + 1))
-    return mean[0], variance[0]
+def _pooled(means: np.ndarray, variances: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    # Two points, one standard deviation to each side of a mean, are a part with exactly these moments.
+    pairs = np.stack([means - np.sqrt(variances), means + np.sqrt(variances)])
+    mean, variance = _moments(pairs.repeat(counts, axis=1), (0, 1))
+    return mean.ravel(), variance.ravel()
 
 
 def _attempt_combining(
-    slip: Slips, means: np.ndarray, variances: np.ndarray, axis: int
+    slip: Slips, means: np.ndarray, variances: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    over = slip.pick(axis, ignores_axis=0, ignores_axis__all=None)
-    keepdims = not slip("no_keepdims")
-    within = slip.pick(np.mean, variances_summed=np.sum, variance_of_variances=np.var)(
-        variances, over, keepdims=keepdims
+    total = slip.pick(counts.sum(), divided_by_parts=len(counts), not_divided=1)
+    equal = np.full((len(counts), 1), 1 / len(counts))
+    shares = slip.pick(counts[:, None] / total, counts_ignored=equal, counts_along_channels=counts / total)
+    axis = slip.pick(0, channels_mixed=None)
+
+    mean = (slip.pick(shares, mean_unweighted=equal) * means).sum(axis)
+    within = slip.pick(
+        (shares * variances).sum(axis),
+        within_unweighted=variances.mean(axis),
+        variances_summed=variances.sum(axis),
     )
-    between = means.var(over, keepdims=keepdims, ddof=slip.pick(0, n_minus_one=1))
-    variance = slip.pick(within + between, within_only=within, between_only=between)
-    return means.mean(over, keepdims=keepdims), variance
+    distances = means - slip.pick(mean, between_unweighted__center=means.mean(axis))
+    spread = (shares * distances**2).sum(axis)
+    between = slip.pick(
+        spread,
+        between_unweighted=means.var(axis),
+        between_unweighted__shares=(distances**2).mean(axis),
+        between_not_squared=np.sqrt(spread),
+        between_not_squared__absolute=(shares * abs(distances)).sum(axis),
+    )
+    return mean, slip.pick(within + between, within_only=within, between_only=between)
 
 
 combine_moments = Exercise(
     name="combine_moments",
     lesson="06_batch_norm_axes",
-    parameters=("means", "variances", "axis"),
+    parameters=("means", "variances", "counts"),
     returns=("mean", "variance"),
     reference=_pooled,
     cases=lambda rng: [
-        (np.array([0.0, 4.0]), np.array([1.0, 9.0]), 0),
-        (numbers(rng, 2, 3), abs(numbers(rng, 2, 3)), 1),
-        (numbers(rng, 4, 1, 3), abs(numbers(rng, 4, 1, 3)), 0),
-        (numbers(rng, 1, 2, 3, 2), abs(numbers(rng, 1, 2, 3, 2)), 2),
+        (np.array([[0.0], [4.0]]), np.array([[1.0], [9.0]]), np.array([6, 2])),
+        (numbers(rng, 2, 2), abs(numbers(rng, 2, 2)), np.array([2, 8])),
+        (numbers(rng, 3, 2), abs(numbers(rng, 3, 2)), np.array([4, 9, 2])),
+        (numbers(rng, 2, 4), abs(numbers(rng, 2, 4)), np.array([3, 12])),
     ],
     attempt=_attempt_combining,
     mistakes={
         "Reduced and kept axes": {
-            "ignores_axis": "You always reduce the same way, whatever the axis argument says.",
-            "no_keepdims": "Your results lose the combined axis. Keep it with size 1, so that the next "
-            "axis still has its number.",
+            "channels_mixed": "You pool the channels too. Reduce only the parts, axis 0.",
         },
-        "Moments one axis at a time": {
-            "within_only": "You have the spread within the groups, but not the spread between their means.",
-            "between_only": "You have the spread between the groups' means, but not the spread within them.",
-            "variances_summed": "You add up the groups' variances. The spread within them is their mean.",
-            "variance_of_variances": "You take the variance of the variances. The spread within the groups "
-            "is their mean.",
-            "n_minus_one": "Your variance of the means divides by n − 1; the law holds when it divides by n.",
+        "Forgetting `keepdims`": {
+            "counts_along_channels": "Your flat counts line up with the channels. They belong to the parts, "
+            "so give them the shape (parts, 1).",
+        },
+        "The law of total variance": {
+            "counts_ignored": "You treat the parts as equally large. A larger part counts for more.",
+            "divided_by_parts": "You divide by the number of parts. Divide by the total count.",
+            "not_divided": "You multiply by the counts, but never divide by their total.",
+            "mean_unweighted": "Your mean treats the parts as equally large. Weight each by its count.",
+            "within_only": "You have the spread within the parts, but not the spread between their means.",
+            "between_only": "You have the spread between the parts' means, but not the spread within them.",
+            "within_unweighted": "Your mean of the variances ignores the counts. Weight it too.",
+            "variances_summed": "You add up the parts' variances. Take their weighted mean.",
+            "between_unweighted": "Your variance of the means ignores the counts. Measure from the "
+            "overall mean, and weight each squared distance.",
+            "between_not_squared": "You add a distance to a variance. The spread between the means is "
+            "a mean of squares too, with no root.",
         },
     },
     hints=(
-        "The groups are equally large, so the overall mean needs only the groups' means.",
-        "Two groups, [0, 0] and [4, 4], each have variance 0. What is the variance of all four numbers?",
-        "The total spread has two parts: within the groups, and between their means.",
+        "Start with the mean. One part has six values with mean 0, another two with mean 4. What do "
+        "all eight add up to?",
+        "The variance still has two terms: within the parts, and between their means.",
+        "Each term is an average over the parts, in which a part's weight is its share of all the values.",
+    ),
+)
+
+
+def _group(x: np.ndarray, cell: tuple[int, ...], axes: tuple[int, ...]) -> np.ndarray:
+    kept = [axis for axis in range(x.ndim) if axis not in axes]
+    return np.array([x[other] for other in np.ndindex(x.shape) if all(other[k] == cell[k] for k in kept)])
+
+
+def _attempt_group(slip: Slips, x: np.ndarray, cell: tuple[int, ...], axes: tuple[int, ...]) -> np.ndarray:
+    free = slip.pick(
+        axes,
+        kept_axes=[axis for axis in range(x.ndim) if axis not in axes],
+        one_axis_only=axes[:1],
+        one_axis_only__last=axes[-1:],
+        ignores_axes=(0,),
+        ignores_axes__all_but_last=range(x.ndim - 1),
+    )
+    place = slip.pick(cell, ignores_cell=(0,) * x.ndim, axis_for_index=range(x.ndim))
+    tested = slip.pick(range(x.ndim), index_for_axis=cell)
+    index: Any = [slice(None) if tested[k] in free else place[k] for k in range(x.ndim)]
+    group = x[slip.pick(tuple(index), index_is_list=index)]
+    return slip.pick(group.ravel(), not_flat=group)
+
+
+group_of = Exercise(
+    name="group_of",
+    lesson="06_batch_norm_axes",
+    parameters=("x", "cell", "axes"),
+    returns=("group",),
+    reference=_group,
+    cases=lambda rng: [
+        (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 4.0]]), (1, 2), (0,)),
+        (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 4.0]]), (1, 0), (1,)),
+        (numbers(rng, 2, 3, 2), (1, 2, 0), (0, 2)),
+        (numbers(rng, 3, 2, 4, 2), (2, 0, 3, 1), (0, 1, 2)),
+        (numbers(rng, 3, 2, 4, 2), (2, 1, 3, 0), (1, 3)),
+        (numbers(rng, 2, 3), (0, 1), (0, 1)),
+    ],
+    attempt=_attempt_group,
+    mistakes={
+        "Reduced and kept axes": {
+            "kept_axes": "You hold the reduced axes still and let the kept ones run. Swap them.",
+            "ignores_axes": "You always reduce the same axes, whatever the axes argument says.",
+            "ignores_cell": "You always return the first group. On each kept axis, use the cell's own index.",
+            "axis_for_index": "You index a kept axis with its own number. Use the cell's index on that axis.",
+            "index_for_axis": "You look for the cell's indices in axes. Look for the numbers of the axes: "
+            "0, 1, 2 and so on.",
+        },
+        "Several axes at once": {
+            "one_axis_only": "You let only one of the axes run. A group spans all the reduced axes at once.",
+            "index_is_list": "Your index is a list. NumPy needs a tuple, with one entry for each axis.",
+            "not_flat": "You have the right cells, but still in a block. Flatten it with ravel.",
+        },
+    },
+    hints=(
+        "Write the index for the example by hand. Which axes get a colon, and which a number?",
+        "Go through the axes: enumerate(cell) gives each axis's number with the cell's index on it.",
+        "NumPy reads a tuple as one entry for each axis. A list means something else, so convert it.",
     ),
 )

@@ -219,7 +219,10 @@ def _attempt_forgetting(
     )
     from_data = moving_variance - slip.pick(start, variance_starts_at_zero=0, whole_start_removed=1)
     share = slip.pick(1 - start, not_rescaled=1, times_share=np.divide(1, 1 - start))
-    return moving_mean / share, from_data / share
+    if slip("power_outside_bracket"):
+        share = (1 - momentum) ** steps
+    variance = slip.pick(from_data / share, divided_first=moving_variance / share - start)
+    return moving_mean / share, variance
 
 
 def _forgetting_cases(rng: np.random.Generator) -> list[Case]:
@@ -253,6 +256,10 @@ forget_start = Exercise(
             "variance_starts_at_zero": "You treat the variance like the mean. It started at 1, not 0, "
             "and what is left of that 1 has to come off first.",
             "whole_start_removed": "You take the whole starting 1 off the variance. Only a share is left.",
+            "divided_first": "You divide the variance before taking off what is left of the start. "
+            "Subtract first, then divide.",
+            "power_outside_bracket": "You divide by (1 − momentum) ** steps. The batches' share is "
+            "1 − momentum ** steps.",
             "not_rescaled": "The batches' shares add up to less than 1. Divide by their total.",
             "times_share": "You multiply by the batches' total share. Divide by it.",
             "one_step_only": "You undo a single step. The start shrank by the momentum at every step.",

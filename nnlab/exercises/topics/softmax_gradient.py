@@ -238,6 +238,8 @@ def _attempt_distillation(
     slip: Slips, logits: np.ndarray, targets: np.ndarray, temperature: float
 ) -> np.ndarray:
     p = _softmax(slip, slip.pick(logits / temperature, cold_softmax=logits, heated=logits * temperature))
+    if slip("divided_after_softmax"):
+        p = Softmax()(logits) / temperature
     y = slip.pick(
         targets,
         hardened=np.eye(p.shape[1])[targets.argmax(1)],
@@ -277,6 +279,8 @@ distillation_backward = Exercise(
         "Back to the weights": {
             "cold_softmax": "Your p is the softmax of the raw logits. It must be the p of the forward pass, "
             "which divides by the temperature.",
+            "divided_after_softmax": "You divide the probabilities by the temperature. It divides "
+            "the logits, before softmax.",
             "heated": "You multiply the logits by the temperature. The forward pass divides them.",
             "last_link": "You stop at logits / temperature. That division is one more link in the chain, and "
             "has a slope of its own.",

@@ -56,7 +56,7 @@ def moving_statistics() -> Explorer:
         readout = (
             f"After {steps} batches: moving mean {mean:z.2f}, moving variance {variance:.2f}. "
             f"The starting values still count for {momentum**steps:.0%}.\n"
-            f"Inference gives this data mean {y.mean():z.2f} and deviation {y.std():.2f}. "
+            f"Inference gives this data mean {y.mean():z.2f} and standard deviation {y.std():.2f}. "
             "It should give 0 and 1."
         )
         return View(readout.replace("-", "−"), picture=canvas.picture)
