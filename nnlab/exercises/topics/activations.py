@@ -1,5 +1,7 @@
 """Lesson 02: activations."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from nnlab import Dense, LeakyReLU, ReLU, Sequential
@@ -10,6 +12,7 @@ def _attempt_leaky(slip: Slips, x: np.ndarray, slope: float) -> np.ndarray:
     slope = slip.pick(
         slope,
         fixed_slope=0.01,
+        fixed_slope__lesson=0.25,
         fixed_slope__tenth=0.1,
         fixed_slope__tensorflow=0.2,
         fixed_slope__keras=0.3,
@@ -161,6 +164,8 @@ def _attempt_bends(slip: Slips, knots: np.ndarray, heights: np.ndarray) -> np.nd
     rises = slip.pick(np.diff(heights), heights_for_rises=heights[1:])
     runs = slip.pick(np.diff(knots), no_run=1, even_spacing=knots[1] - knots[0])
     slopes = runs / rises if slip("run_over_rise") else rises / runs
+    if slip("previous_weight_subtracted"):
+        return np.array(list(accumulate(slopes, lambda weight, slope: slope - weight)))
     return slip.pick(
         np.diff(slopes, prepend=0),
         slopes_for_changes=slopes,
@@ -189,6 +194,8 @@ bend_weights = Exercise(
             "slopes_for_changes": "You return each segment's slope. Earlier ReLUs stay switched on, "
             "so a weight is the change in slope.",
             "slopes_accumulated": "You add the slopes up. The network does that; you need their differences.",
+            "previous_weight_subtracted": "You subtract the previous weight from each slope. Subtract the "
+            "previous slope, which is all the earlier weights together.",
             "no_run": "You take the rise of a segment for its slope. Divide by the segment's width.",
             "even_spacing": "You give every segment the same width. The knots are not evenly spaced.",
             "run_over_rise": "You divide width by rise. A slope is rise divided by width.",

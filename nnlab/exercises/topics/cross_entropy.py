@@ -79,6 +79,8 @@ def _losses(slip: Slips, p: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return -(one_hot.max(0) * np.log(p)).sum(1)
     if slip("classes_from_labels"):
         return -(one_hot[:, : labels.max() + 1] * np.log(p)).sum(1)
+    if slip("three_classes"):
+        return -(np.eye(3)[labels] * np.log(p)).sum(1)
     if slip("squared_error"):
         return ((p - one_hot) ** 2).mean(1)
     if slip("style__one_hot"):  # 0 times log 0 is NaN, so this matters once the clip is missing
@@ -183,6 +185,8 @@ cross_entropy = Exercise(
             "fixed_column": "You read the same column in every row. Each row's label says which one to read.",
             "classes_from_labels": "You count the classes from the labels, but a batch may lack some. "
             "Count the columns of probabilities.",
+            "three_classes": "Your one-hot rows always have three classes. "
+            "Count the columns of probabilities.",
             "first_row_only": "You look all the labels up in the first row. Pair row i with labels[i].",
             "labels_as_weights": "You multiply by the labels as if they were one-hot. "
             "They are class numbers: index with them.",
@@ -237,8 +241,13 @@ cross_entropy_bug = replace(
 def _attempt_from_logits(slip: Slips, logits: np.ndarray, labels: np.ndarray) -> Any:
     rows = np.arange(len(logits))
     axis = slip.pick(1, wrong_axis=0, wrong_axis__whole_array=None)
-    shifted = logits if slip("no_shift") else logits - logits.max(axis, keepdims=True)
-    log_total = np.log(np.exp(shifted).sum(axis, keepdims=True))
+    peak = logits.max(slip.pick(axis, global_max=None), keepdims=True)
+    shifted = logits if slip("no_shift") else logits - peak
+    axis = slip.pick(axis, wrong_axis__in_sum=0, wrong_axis__none_in_sum=None)
+    total = np.exp(shifted).sum(axis, keepdims=True)
+    log_total = slip.pick(
+        np.log(total), total_without_log=total, log_before_sum=shifted.sum(axis, keepdims=True)
+    )
     logs = slip.pick(shifted, shift_on_one_side=logits) - slip.pick(log_total, not_normalized=0)
     if slip("through_probabilities"):
         logs = np.log(Softmax()(logits))
@@ -274,6 +283,11 @@ cross_entropy_from_logits = Exercise(
         "From logits": {
             "wrong_axis": "Your sum of exponentials does not run along each row.",
             "not_normalized": "You leave out the log of the sum of exponentials, softmax's denominator.",
+            "total_without_log": "You use the sum of exponentials itself. The formula needs its log.",
+            "log_before_sum": "You take the log of each exponential and then add. "
+            "Add the exponentials first, and take the log of their total.",
+            "global_max": "You subtract the maximum of the whole array, so a low row underflows to 0. "
+            "Subtract each row's own.",
             "shift_on_one_side": "You shift the logits inside the sum, but not the true class's logit.",
             "no_shift": "exp overflows on large logits. Subtract each row's maximum first.",
             "through_probabilities": "You compute the probability first, and it underflows to 0. "

@@ -185,6 +185,8 @@ def _attempt_absorbing(
     constant = slip.pick(1, zeros_for_ones=0)
     if slip("extra_sample"):
         return np.vstack([x, np.ones(x.shape[1])]), np.vstack([W, b])
+    if slip("flat_column"):
+        return np.hstack([x, np.ones(len(x))]), np.vstack([W, b])
     wider = np.insert(x, slip.pick(x.shape[1], put_first=0, ends_differ=0), constant, axis=1)
     if slip("extra_neuron"):
         return wider, np.column_stack([W, b])
@@ -207,6 +209,8 @@ absorb_bias = Exercise(
             "ends_differ": "The new column and the new row are at opposite ends, so they never meet.",
         },
         "The layout of the weights": {
+            "flat_column": "Your new column is a flat array, which cannot stand beside x. "
+            "Give it the shape (samples, 1).",
             "extra_sample": "You add a row to x, which is another sample. Another input is a column.",
             "extra_neuron": "You add a column to W, which is another neuron. "
             "Another input's weights are a row.",

@@ -215,8 +215,11 @@ def _attempt_log(slip: Slips, x: np.ndarray, temperature: float) -> np.ndarray:
         x / temperature, no_temperature=x, times_temperature=x * temperature, temperature_last=x
     )
     axis = slip.pick(-1, wrong_axis=0, wrong_axis__whole_array=None, wrong_axis__one=1)
-    shifted = scaled if slip("no_shift") else scaled - scaled.max(axis, keepdims=True)
-    total = np.exp(shifted).sum(axis, keepdims=True)
+    peak = slip.pick(scaled, max_unscaled=x).max(slip.pick(axis, global_max=None), keepdims=True)
+    shifted = scaled if slip("no_shift") else scaled - peak
+    total = np.exp(shifted).sum(slip.pick(axis, wrong_axis__in_sum=None), keepdims=True)
+    if slip("log_before_sum"):
+        return shifted - shifted.sum(axis, keepdims=True)
     if slip("log_of_softmax"):
         return np.log(np.exp(shifted) / total)
     if slip("no_log"):
@@ -236,7 +239,7 @@ log_softmax = Exercise(
         (numbers(rng, 2, 3), 0.5),
         (numbers(rng, 2, 3, 4), 3.0),
     ],
-    hard_cases=lambda rng: [(x, 1.0) for x in _EXTREME_LOGITS],
+    hard_cases=lambda rng: [(x, temperature) for temperature in (1.0, 0.5) for x in _EXTREME_LOGITS],
     attempt=_attempt_log,
     mistakes={
         "Temperature": {
@@ -244,15 +247,21 @@ log_softmax = Exercise(
             "times_temperature": "You multiply by the temperature. Divide, so that hotter means flatter.",
             "temperature_last": "You divide the result by the temperature. "
             "Divide the scores, before all else.",
+            "max_unscaled": "You subtract the maximum of x from x / temperature, so exp can still overflow. "
+            "Divide first, and take the maximum of the result.",
         },
         "From scores to probabilities": {
             "no_log": "You return the probabilities. Return their logarithms.",
             "total_without_log": "You subtract the total itself. The log of a/b is log a − log b.",
+            "log_before_sum": "You take the log of each exponential and then add. "
+            "Add the exponentials first, and take the log of their total.",
         },
         "The axis": {"wrong_axis": "You do not always normalize along the last axis. Use axis=-1."},
         "Overflow": {
             "shift_on_one_side": "You shift the scores inside the sum, but not those that you "
             "subtract it from.",
+            "global_max": "You subtract the maximum of the whole array, so a low row underflows to 0. "
+            "Subtract each row's own.",
             "log_of_softmax": "You take the log of a probability that has already underflowed to 0. "
             "Simplify log(exp(...) / total) on paper first.",
             "no_shift": "exp overflows on large scores. Subtract each row's maximum first.",
