@@ -21,7 +21,9 @@ def _prepared(train: np.ndarray, test: np.ndarray) -> Pair:
 def _attempt_preparing(slip: Slips, train: np.ndarray, test: np.ndarray) -> Pair:
     raw, source = train, slip.pick(train, filled_from_both=np.vstack([train, test]))
     typical = slip.pick(np.nanmedian, filled_with_mean=np.nanmean, gaps_remain=np.median)
-    filler = slip.pick(typical(source, axis=0), filled_with_zero=0, gaps_remain__unfilled=np.nan)
+    filler = slip.pick(
+        typical(source, axis=0), one_median=typical(source), filled_with_zero=0, gaps_remain__unfilled=np.nan
+    )
     test_filler = slip.pick(filler, test_filled_from_itself=typical(test, axis=0), gaps_remain__test=np.nan)
     train, test = np.where(np.isnan(train), filler, train), np.where(np.isnan(test), test_filler, test)
 
@@ -29,8 +31,13 @@ def _attempt_preparing(slip: Slips, train: np.ndarray, test: np.ndarray) -> Pair
         by = slip.pick(by, scaled_by_both=np.vstack([train, test]))
         axis, ddof = slip.pick(0, whole_table=None), slip.pick(0, n_minus_one=1)
         mean, deviation = by.mean(axis), by.std(axis, ddof=ddof)
-        if slip("measured_before_filling"):
-            mean, deviation = np.nanmean(raw, axis), np.nanstd(raw, axis, ddof=ddof)
+        early_mean, early_deviation = np.nanmean(raw, axis), np.nanstd(raw, axis, ddof=ddof)
+        mean, deviation = slip.pick(
+            (mean, deviation),
+            measured_before_filling=(early_mean, early_deviation),
+            measured_before_filling__mean=(early_mean, deviation),
+            measured_before_filling__deviation=(mean, early_deviation),
+        )
         if not slip("constant_column"):
             deviation = np.where(deviation > 0, deviation, 1)
         return (part - slip.pick(mean, not_centered=0)) / slip.pick(deviation, variance=deviation**2)
@@ -48,6 +55,10 @@ fill_and_scale = Exercise(
         (np.array([[0.0], [4.0]]), np.array([[6.0], [12.0]])),
         (np.array([[1.0], [np.nan], [2.0], [9.0]]), np.array([[np.nan], [5.0], [8.0]])),
         (numbers(rng, 5, 3) * [1, 10, 100], numbers(rng, 2, 3)),
+        (
+            np.array([[1.0, 70.0], [np.nan, 10.0], [2.0, np.nan], [9.0, 20.0]]),
+            np.array([[np.nan, 50.0], [4.0, np.nan]]),
+        ),
     ],
     hard_cases=lambda rng: [(np.array([[5.0, 0.0], [5.0, 4.0]]), np.array([[7.0, 6.0], [4.0, 1.0]]))],
     attempt=_attempt_preparing,
@@ -65,6 +76,7 @@ fill_and_scale = Exercise(
             "gaps_remain": "A gap is left, or has spread. np.median gives NaN if it meets one; np.nanmedian "
             "skips it. Fill both parts.",
             "filled_with_zero": "You fill gaps with 0, which may lie far outside the column. Use its median.",
+            "one_median": "You fill with one median for the whole table. Each column needs its own.",
             "filled_with_mean": "You fill gaps with the mean. This recipe uses the median.",
         },
         "Scale the columns": {
@@ -72,7 +84,7 @@ fill_and_scale = Exercise(
             "not_centered": "You divide without subtracting the mean first.",
             "variance": "You divide by the variance. Divide by its root, the standard deviation.",
             "n_minus_one": "Your deviation divides by n − 1, as pandas does by default. Divide by n.",
-            "measured_before_filling": "You measure the mean and deviation before the gaps are filled.",
+            "measured_before_filling": "You measure the mean or deviation before the gaps are filled.",
             "constant_column": "A column that never varies has deviation 0. Divide that one by 1.",
         },
     },
