@@ -30,7 +30,9 @@ def _attempt_forward(
         blocked = slip.pick(-np.inf, style__large_number=-1e9, masked_with_zero=0)
         scores = np.where(mask, scores, blocked)
     axis = slip.pick(-1, softmax_axis=0, softmax_axis__all=None)
-    exponentials = np.exp(scores - slip.pick(scores.max(axis, keepdims=True), overflow=0))
+    exponentials = np.exp(
+        scores - slip.pick(scores.max(axis, keepdims=True), overflow=0, one_maximum=scores.max())
+    )
     weights = exponentials / exponentials.sum(axis, keepdims=True)
     if late:
         weights = weights * mask
@@ -68,6 +70,8 @@ attention = Exercise(
             "returns_weights": "You return the weights. One step is left: use them to average the values.",
             "mixes_keys": "You average the keys. The keys only set the weights; the values are averaged.",
             "overflow": "Your exp overflows on large scores. Subtract each row's maximum first.",
+            "one_maximum": "You subtract the maximum of the whole table, so a row far below it becomes 0/0. "
+            "Each row needs its own.",
         },
         "Why divide by the root of the depth": {
             "not_scaled": "You do not divide the scores by √d.",
@@ -85,7 +89,7 @@ attention = Exercise(
         },
     },
     hints=(
-        "Follow the shapes: scores and weights are (T, S), and the result is (T, value depth).",
+        "Follow the shapes: scores and weights are (T, M), and the result is (T, value depth).",
         "Four steps: dot products, scale, mask, softmax. Then one more matrix product.",
         "Which score does softmax turn into exactly 0? np.where can put it wherever the mask is False.",
     ),
@@ -167,6 +171,7 @@ def _attempt_backward(
         skips_softmax=dweights,
         diagonal_only=dweights * weights * (1 - weights),
         nothing_subtracted=dweights * weights,
+        averaged_twice=weights * (dweights - (dweights * weights).mean(axis, keepdims=True)),
         unweighted=weights * (dweights - dweights.sum(axis, keepdims=True)),
         unweighted__mean=weights * (dweights - dweights.mean(axis, keepdims=True)),
     )
@@ -198,6 +203,8 @@ attention_backward = Exercise(
             "weighted mean of dweights.",
             "unweighted": "The term that you subtract from dweights must be their mean weighted "
             "by the weights.",
+            "averaged_twice": "You take the mean of dweights * weights. The weights already sum to 1, so "
+            "the weighted mean is the sum.",
             "softmax_axis": "Your softmax gradient sums over the wrong axis. Each row is one softmax.",
             "weights_not_transposed": "dvalues needs the weights transposed: a value collects "
             "from every query.",
@@ -213,7 +220,7 @@ attention_backward = Exercise(
     },
     hints=(
         "Recompute the weights, then undo three steps in reverse: a product, a softmax, a scaled product.",
-        "For C = A @ B, dA = dC @ B.T and dB = A.T @ dC. T and S differ here, so the shapes will guide you.",
+        "For C = A @ B, dA = dC @ B.T and dB = A.T @ dC. T and M differ here, so the shapes will guide you.",
         "Each row of dscores must sum to 0. Check that before going on to the queries and keys.",
     ),
 )

@@ -32,6 +32,8 @@ def _attempt_forward(slip: Slips, x: np.ndarray, W: np.ndarray, b: np.ndarray, s
         stride_on_one_axis=everywhere[:, ::stride],
         stride_on_one_axis__columns=everywhere[:, :, ::stride],
         windows_do_not_stride=everywhere[:, :rows, :columns],
+        windows_do_not_stride__across=everywhere[:, ::stride, :columns],
+        windows_do_not_stride__down=everywhere[:, :rows, ::stride],
         last_window_missing=strided[:, :-1, :-1],
         last_window_missing__range=everywhere[:, :-1:stride, :-1:stride],
         last_window_missing__divided=strided[
@@ -97,7 +99,7 @@ conv2d = Exercise(
             "ignores_stride": "You keep every window, whatever the stride.",
             "stride_on_one_axis": "You stride along one axis only. The stride applies down and across.",
             "windows_do_not_stride": "Your output has the right size, but its windows are one pixel apart. "
-            "Window i starts at i × stride.",
+            "Window i starts at i × stride, both down and across.",
             "padded": "You pad the image. Here every window lies wholly inside it.",
         },
     },

@@ -24,7 +24,13 @@ def _attempt_groups(
         split, axes = (N, H, W, C // groups, groups), (1, 2, 3)
     if slip("channels_first"):
         split, axes = (N, groups, C // groups, H, W), (2, 3, 4)
-    over = slip.pick(axes, batch_reduced=(0, *axes), positions_kept=axes[-1:])
+    over = slip.pick(
+        axes,
+        batch_reduced=(0, *axes),
+        positions_kept=axes[-1:],
+        positions_kept__width=axes[::2],
+        positions_kept__height=axes[1:],
+    )
     grouped = x.reshape(split)
     centered = grouped - grouped.mean(over, keepdims=True)
     variance = slip.pick(
@@ -67,7 +73,7 @@ group_norm = Exercise(
     mistakes={
         "Group norm": {
             "batch_reduced": "Your groups reach across the batch. Each sample has statistics of its own.",
-            "positions_kept": "Each of your pixels has its own statistics. A group takes in all of H and W.",
+            "positions_kept": "Your statistics change from place to place. A group takes in all of H and W.",
             "channels_first": "You reshape as if the channels came right after N. They are last, so split "
             "the last axis.",
             "interleaved": "Your groups take channels that lie apart. They must be neighbours: split C into "
@@ -197,8 +203,9 @@ def _attempt_backward(
 
     inside, outside = slip.pick((gamma, 1), gamma_outside=(1, gamma), no_gamma=(1, 1))
     dnormalized = dy * inside
-    through_mean = average(dnormalized)
+    through_mean = average(dnormalized) * slip.pick(1, sums_for_means__mean=x.shape[-1])
     through_variance = slip.pick(normalized, normalized_once=1) * average(dnormalized * normalized)
+    through_variance = through_variance * slip.pick(1, sums_for_means__variance=x.shape[-1])
     correction = slip.pick(
         through_mean + through_variance,
         constant_statistics=0,
@@ -244,7 +251,7 @@ layer_norm_backward = Exercise(
             "normalized_once": "The path through the variance has normalized in it twice: inside the mean, "
             "and in front of it.",
             "no_gamma": "Your dx does not use gamma. On the way back, dy is first multiplied by it.",
-            "sums_for_means": "The two corrections in your dx are sums. Divide them by the size of a group.",
+            "sums_for_means": "A correction in your dx is a sum. Both are means over a group.",
             "n_is_batch_size": "You divide by the batch size. n is the size of a group: the last axis.",
             "means_over_batch": "The means in your dx run over the batch. They run over the axis that the "
             "statistics reduced, the last.",
@@ -256,7 +263,7 @@ layer_norm_backward = Exercise(
             "parameters_averaged": "You average dgamma and dbeta. A shared value collects the sum.",
             "parameters_keep_axes": "dgamma and dbeta must have the shape of gamma. Leave keepdims out.",
             "dgamma_from_x": "Gamma multiplies the normalized values, so dgamma is built from those.",
-            "parameters_from_dnormalized": "Your dgamma and dbeta start from dy * gamma. They start from dy.",
+            "parameters_from_dnormalized": "Your dgamma or dbeta starts from dy * gamma. Both start from dy.",
         },
         "Gamma stays inside": {
             "gamma_outside": "You multiply by gamma last, as batch norm may. Here gamma varies within a "

@@ -43,9 +43,18 @@ def _attempt_block(
     if slip("norm_after"):
         h = norm(x + first(x))
         return norm(h + second(h))
-    start = slip.pick(x, stream_normalized=norm(x), no_residual=0, no_residual__first=0)
+    start = slip.pick(
+        x, stream_normalized=norm(x), stream_normalized__first=norm(x), no_residual=0, no_residual__first=0
+    )
     h = start + first(slip.pick(norm(x), no_norm=x, no_norm__first=x))
-    middle = slip.pick(h, stream_normalized=norm(h), no_residual=0, no_residual__second=0, stale_residual=x)
+    middle = slip.pick(
+        h,
+        stream_normalized=norm(h),
+        stream_normalized__second=norm(h),
+        no_residual=0,
+        no_residual__second=0,
+        stale_residual=x,
+    )
     return middle + second(slip.pick(norm(h), no_norm=h, no_norm__second=h, stale_input=norm(x)))
 
 
@@ -75,7 +84,7 @@ transformer_block = Exercise(
         "The block": {
             "norm_after": "You normalize after each sum, as the first transformer did. This block normalizes "
             "the input of each branch.",
-            "stream_normalized": "You add each branch to the normalized array. "
+            "stream_normalized": "You add a branch to the normalized array. "
             "Only the branch sees that; the sum takes the array as it was.",
             "no_norm": "A branch gets its input without layer norm. Both need it.",
             "stale_residual": "Your second sum adds to x. It must add to the result of the first sum.",
@@ -160,7 +169,11 @@ def _generate(model: Branch, prompt: np.ndarray, count: int) -> np.ndarray:
 def _attempt_generating(slip: Slips, model: Branch, prompt: np.ndarray, count: int) -> np.ndarray:
     tokens = prompt
     for _ in range(slip.pick(count, wrong_count=count - 1, wrong_count__total=count - len(prompt))):
-        logits = model(slip.pick(tokens, not_fed_back=prompt, last_token_only=tokens[-1:]))
+        logits = model(
+            slip.pick(
+                tokens, not_fed_back=prompt, last_token_only=tokens[-1:], start_dropped=tokens[-len(prompt) :]
+            )
+        )
         row = slip.pick(
             logits[-1], wrong_row=logits[0], wrong_row__all=logits, wrong_row__column=logits[:, -1]
         )
@@ -187,6 +200,7 @@ generate = Exercise(
             "not_fed_back": "The model only ever sees the prompt. Feed each new token back in.",
             "last_token_only": "You give the model only the newest token. It keeps nothing between calls, so "
             "it needs the whole sequence.",
+            "start_dropped": "You drop an old token for each new one. The model needs the whole sequence.",
             "wrong_row": "You choose from the wrong logits. The prediction of what comes next "
             "is the last row.",
             "logit_appended": "You append the largest logit. The token is its index.",
