@@ -12,7 +12,7 @@ def signal_sizes(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def hidden_layer_bug(x: np.ndarray, W: np.ndarray, epsilon: float) -> np.ndarray:
-    # The bug: the statistics ran over each sample's units (axis -1), which is layer norm.
+    # The bug: the statistics ran over each sample's neurons (axis -1), which is layer norm.
     product = x @ W
     centered = product - product.mean(axis=0, keepdims=True)
     variance = np.mean(centered**2, axis=0, keepdims=True)

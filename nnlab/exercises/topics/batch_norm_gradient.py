@@ -56,6 +56,8 @@ def _dx(
         through_mean = dy / n
     if not slip("variance_path_unweighted"):
         through_variance = through_variance * normalized
+    if slip("outer_factor_averaged"):
+        through_variance = (dy * normalized**2).sum(axes, keepdims=True) / n
     if slip("product_of_means"):
         through_variance = normalized * normalized * through_mean
     direct, mean_weight, variance_weight = slip.pick(
@@ -234,6 +236,8 @@ batch_norm_backward = Exercise(
             "If the bracket holds means, it needs no 1/n in front.",
             "variance_path_unweighted": "The path through the variance lacks its outer factor, "
             "the normalized x.",
+            "outer_factor_averaged": "In the path through the variance, both factors of the normalized x "
+            "are inside your mean. One stays outside, so that each cell gets its own.",
             "product_of_means": "In the path through the variance, multiply dy by the normalized x "
             "before averaging.",
             "dx_from_x": "The path through the variance uses x where it needs the normalized x.",
@@ -281,7 +285,7 @@ def _cases_from_output(rng: np.random.Generator) -> list[Case]:
 def _backward_from_output(
     dy: np.ndarray, y: np.ndarray, gamma: np.ndarray, beta: np.ndarray, deviation: np.ndarray, axes: Axes
 ) -> np.ndarray:
-    # The centred x has the same gradient as x. All cases use one ε for every feature, so any will do.
+    # The centered x has the same gradient as x. All cases use one ε for every feature, so any will do.
     centered = (y - beta) / gamma * deviation
     epsilon = (deviation**2 - centered.var(axes, keepdims=True)).flat[0]
     return _backward(dy, centered, gamma, axes, float(epsilon))[0]
@@ -302,6 +306,7 @@ def _attempt_from_output(
         beta_not_undone=y / gamma,
         gamma_not_undone=y - beta,
         undone_in_wrong_order=y / gamma - beta,
+        normalized_twice=(y - beta) / gamma / deviation,
     )
     through_mean = slip.pick(dy.mean(axes, keepdims=True), no_mean_path=0)
     through_variance = slip.pick(normalized * (dy * normalized).mean(axes, keepdims=True), no_variance_path=0)
@@ -321,6 +326,8 @@ backward_from_output = Exercise(
             "output_as_normalized": "You use y as the normalized x. Undo gamma and beta first.",
             "beta_not_undone": "You divide y by gamma, but beta is still in it.",
             "gamma_not_undone": "You subtract beta from y, but gamma is still in it.",
+            "normalized_twice": "(y − beta) / gamma is already the normalized x. "
+            "Do not divide it by the deviation again.",
             "undone_in_wrong_order": "beta was added last, so it has to come off first.",
         },
         "Node by node": {

@@ -174,6 +174,10 @@ def _attempt_adamw(
         if slip("rate_compounds"):
             learning_rate = rate
             shrink = shrink and learning_rate * weight_decay
+        if slip("rate_compounds__decay_apart"):
+            learning_rate = rate
+        if slip("decay_with_corrected_rate"):
+            shrink = shrink and rate * weight_decay
         divisor = slip.pick(
             np.sqrt(mean_square) + epsilon,
             paper_epsilon=np.sqrt(mean_square) + epsilon * np.sqrt(second),
@@ -235,6 +239,8 @@ adamw = Exercise(
             "no_decay": "This is Adam: you never shrink the weights by weight_decay.",
             "penalty": "You add the decay to the gradient, where Adam rescales it. Shrink w directly.",
             "decay_without_rate": "You shrink by weight_decay. The share is learning_rate × weight_decay.",
+            "decay_with_corrected_rate": "Your decay uses the corrected rate. It takes the plain "
+            "learning_rate, the same at every step.",
             "decay_last": "You shrink the weights after the step. Keras shrinks them before it.",
         },
     },

@@ -28,6 +28,7 @@ def _attempt_dropout(
         divides_by_rate=1 / rate,
         rate_as_keep=1 / rate,
         scales_down=1 - rate,
+        one_plus_rate=1 + rate,
         counts_survivors=kept.size / max(kept.sum(), 1),
     )
     return slip.pick(x, returns_mask=1) * kept * scale
@@ -61,6 +62,8 @@ dropout = Exercise(
             "no_rescaling": "Your survivors keep their size, so the mean falls in training. Scale them up.",
             "divides_by_rate": "You divide by rate. Divide by the share that survives, 1 − rate.",
             "scales_down": "You multiply by 1 − rate, which shrinks the mean further. Divide by it.",
+            "one_plus_rate": "You multiply by 1 + rate, which is too little: 0.8 × 1.2 is not 1. "
+            "Divide by 1 − rate.",
             "counts_survivors": "You scale by the share that happened to survive. Dropout uses the expected "
             "share, 1 − rate.",
             "original": "You scale down at inference, as the original paper did. Keras scales up in training "

@@ -23,7 +23,11 @@ def _sizes(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _stacks(rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
     return [
         (np.array([[1.0, 2.0]]), np.array([[[4.0, 1.0], [1.0, -3.0]]])),
-        (np.array([[1.0, 2.0], [3.0, -1.0], [2.0, 5.0]]), numbers(rng, 2, 2, 2)),
+        # Written out, since so few random weights can switch a whole layer off, which no factor mends.
+        (
+            np.array([[1.0, 2.0], [3.0, -1.0], [2.0, 5.0]]),
+            np.array([[[2, -1], [0.5, 1]], [[-1, 0.5], [4, 2]]]),
+        ),
         (numbers(rng, 5, 4), numbers(rng, 3, 4, 4)),
     ]
 
@@ -34,6 +38,7 @@ def _attempt_size(slip: Slips, y: np.ndarray) -> float:
         no_root=np.mean(y**2),
         standard_deviation=y.std(),
         plain_mean=np.abs(y).mean(),
+        active_only=np.sqrt(np.sum(y**2) / max(np.count_nonzero(y), 1)),
         summed=np.sqrt(np.sum(y**2)),
         per_sample=np.sqrt(np.mean(y**2, axis=1)).mean(),
     )
@@ -41,6 +46,7 @@ def _attempt_size(slip: Slips, y: np.ndarray) -> float:
 
 _SIZE_MISTAKES = {
     "no_root": "You use the mean square. The size is its root.",
+    "active_only": "You leave the zeros out of the mean. A neuron that is off counts too.",
     "standard_deviation": "You use the standard deviation, which takes the mean away first. After a ReLU the "
     "mean is not zero, and it is part of the size.",
     "plain_mean": "You average the values themselves. Square them, average, and only then take the root.",
@@ -84,7 +90,7 @@ signal_sizes = Exercise(
     },
     hints=(
         "Loop over the weights, and let each layer's output become the next layer's x.",
-        "One number describes a whole array here: all samples and all units together.",
+        "One number describes a whole array here: all samples and all neurons together.",
         "Read 'root mean square' from right to left, and apply it after the ReLU.",
     ),
 )
@@ -119,19 +125,19 @@ hidden_layer_bug = Exercise(
     planted="wrong_axis",
     mistakes={
         "Normalizing between the layers": {
-            "wrong_axis": "Your statistics mix different units. Each unit gets its own, over the batch.",
+            "wrong_axis": "Your statistics mix different neurons. Each neuron gets its own, over the batch.",
             "relu_first": "You normalize after the ReLU. The order here is product, batch norm, ReLU.",
             "no_relu": "The ReLU after the batch norm is missing.",
-            "not_centered": "You do not subtract each unit's mean.",
+            "not_centered": "You do not subtract each neuron's mean.",
             "divides_by_variance": "You divide by the variance. Divide by its root.",
             "n_minus_one": "Your variance divides by n − 1; batch norm divides by n.",
             "epsilon_misplaced": "epsilon is added to the variance, under the root.",
         },
     },
     hints=(
-        "A centered unit is above zero for some samples and below it for others. Look down your columns.",
+        "A centered neuron is above zero for some samples and below it for others. Look down a column.",
         "Change one sample. Under batch norm the other samples' outputs must move. Do they?",
-        "Print the shape of the mean. There should be one for each unit.",
+        "Print the shape of the mean. There should be one for each neuron.",
     ),
 )
 
@@ -145,9 +151,12 @@ def _factors(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _attempt_calibration(slip: Slips, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
     y, factors = x, []
     for W in weights:
-        product = slip.pick(y, not_chained=x) @ slip.pick(W, transposed_weights=W.T)
+        before = slip.pick(y, not_chained=x)
+        product = before @ slip.pick(W, transposed_weights=W.T)
         y = slip.pick(np.maximum(product, 0), no_relu=product)
         size = _attempt_size(slip, slip.pick(y, before_relu=product))
+        if slip("keeps_input_size"):
+            size = size / _attempt_size(slip, before)
         factors.append(slip.pick(1 / size, inverted=size))
         y = slip.pick(y / size, not_applied=y)
     return np.array(factors)
@@ -167,6 +176,7 @@ calibrate = Exercise(
             **_LAYER_MISTAKES,
             "not_applied": "You measure each layer as if the earlier ones were still unscaled. Their factors "
             "carry through to it, so apply each before going on.",
+            "keeps_input_size": "Your factors keep the signal at the size of x. The task asks for size 1.",
             "inverted": "You return the sizes. A layer whose output is too large needs a factor below 1.",
         },
     },
