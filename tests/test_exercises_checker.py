@@ -194,3 +194,19 @@ print(json.dumps(list(sys.modules)))
         subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     )
     assert not {"tensorflow", "matplotlib", "ipywidgets", "pandas", "sklearn"} & set(loaded)
+
+
+def test_unknown_mistake_still_names_an_argument_that_has_no_effect():
+    feedback = check("leaky_relu", lambda x, slope: np.where(x > 0, x, 0.037 * x))
+    assert feedback.mistake == "unused_argument"
+    assert "Making slope smaller has no effect" in str(feedback)
+    assert check("leaky_relu", lambda x, slope: np.where(x > 0, x, slope**3 * x)).mistake is None
+
+
+def test_softmax_shifted_by_the_mean_is_not_accepted_in_a_gradient():
+    def cross_entropy_backward(logits, labels):
+        exponentials = np.exp(logits - logits.mean(1, keepdims=True))
+        p = exponentials / exponentials.sum(1, keepdims=True)
+        return (p - np.eye(p.shape[1])[labels]) / len(p)
+
+    assert check("cross_entropy_backward", cross_entropy_backward).mistake == "shift_not_max"

@@ -60,6 +60,9 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
         # An error with a known cause says more than smaller numbers without one.
         shown = _smallest(behaviour, crashes)
         mistake, message = general_mistakes.symptom(exercise, yours, expected, shown)
+    if mistake is None:
+        unused = general_mistakes.unused_argument(exercise, lambda case: _run_quietly(function, case, count))
+        mistake, message = unused or (mistake, message)
     evidence = Evidence(exercise, cases[shown], yours[shown], expected[shown], marked=not headings)
     if mistake is not None and mistake == exercise.planted:
         message = f'The bug is still there. For a nudge, run nnlab.hint("{exercise.name}").'

@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from nnlab.exercises.exercise import Case, Exercise
-from nnlab.exercises.outcome import Outcome, same_array, same_outcome
+from nnlab.exercises.outcome import Outcome, run, same_array, same_outcome
 from nnlab.exercises.python_errors import explain_error
 
 Diagnosis = tuple[str | None, str]
@@ -73,6 +73,51 @@ def nearly_right(
     if any(name is None for name, _ in found):
         return None
     return found[0][0], " ".join(message for _, message in found)
+
+
+def unused_argument(exercise: Exercise, call: Callable[[Case], Outcome]) -> Diagnosis | None:
+    """Find an argument that has no effect on the results, by nudging each in turn."""
+    before = [(case, call(case).results) for case in exercise.ordinary]
+    usable = [(case, results) for case, results in before if results and all(map(_informative, results))]
+    for place, name in enumerate(exercise.parameters):
+        if len(usable) < 2 or not all(_continuous(case[place]) for case, _ in usable):
+            continue
+        for case, results in usable:
+            value = case[place]
+            # A different factor for each cell, since many operations ignore a common one.
+            nudged = value * np.linspace(0.7, 0.4, np.size(value)).reshape(np.shape(value))
+            after = call((*case[:place], nudged, *case[place + 1 :])).results or []
+            if len(after) != len(results) or not all(map(np.array_equal, after, results)):
+                break
+        else:
+            if _matters(exercise, place):
+                return "unused_argument", (
+                    f"Making {name} smaller has no effect on your result, and it should. "
+                    "Is it left out, or is a fixed number in its place?"
+                )
+    return None
+
+
+def _informative(result: np.ndarray) -> bool:
+    return bool(np.isfinite(result).all() and result.any())
+
+
+def _continuous(value: object) -> bool:
+    return isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f")
+
+
+def _matters(exercise: Exercise, place: int) -> bool:
+    """Say whether the right answer depends on the size of this argument."""
+    count = len(exercise.returns)
+    return any(
+        not same_outcome(
+            run(exercise.reference, (*case[:place], case[place] / 2, *case[place + 1 :]), count),
+            run(exercise.reference, case, count),
+            exercise.tolerance,
+        )
+        for case in exercise.ordinary
+        if _continuous(case[place])
+    )
 
 
 def misplaced(exercise: Exercise, yours: list[Outcome], expected: list[Outcome]) -> tuple[int, ...] | None:

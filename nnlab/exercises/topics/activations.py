@@ -17,6 +17,7 @@ def _attempt_leaky(slip: Slips, x: np.ndarray, slope: float) -> np.ndarray:
         fixed_slope__tensorflow=0.2,
         fixed_slope__keras=0.3,
         plain_relu=0,
+        slope_complement=1 - slope,
         leak_negated=-slope,
         divided_by_slope=1 / slope,
     )
@@ -37,6 +38,10 @@ def _attempt_leaky(slip: Slips, x: np.ndarray, slope: float) -> np.ndarray:
         np.where(x > 0, x, leak),
         wrong_side=np.where(x > 0, leak, x),
         slope_everywhere=leak,
+        positives_lost=np.where(x > 0, 0, leak),
+        positives_lost__ones=np.where(x > 0, 1, leak),
+        bend_at_one=np.where(x > 1, x, leak),
+        relu_scaled=slope * np.maximum(x, 0),
         slope_as_floor=np.maximum(x, slope),
         slope_as_threshold=np.where(x > slope, x, leak),
         leak_on_top=np.maximum(x, 0) + leak,
@@ -73,6 +78,10 @@ leaky_relu = Exercise(
             "leak_on_top": "You add slope * x to every output, so the positive side is too steep.",
             "slopes_returned": "You return each cell's factor, 1 or the slope. Multiply x by it.",
             "fixed_slope": "You use a fixed number in place of the slope argument.",
+            "slope_complement": "You multiply the negative inputs by 1 − slope. Use the slope itself.",
+            "positives_lost": "Your positive inputs all become the same number. They should pass unchanged.",
+            "bend_at_one": "Your bend is at x = 1. It belongs at 0.",
+            "relu_scaled": "You multiply a plain ReLU by the slope. The slope is for the negative inputs.",
         },
         "The wrong maximum": {
             "max_reduces": "np.max reduces an array to its largest values. np.maximum works cell by cell.",
@@ -104,6 +113,11 @@ def _attempt_two_layers(
         bias_after_relu=relu(product) + b1,
         no_activation=product + b1,
         relu_on_input=relu(x) @ W1 + b1,
+        bias_as_floor=np.maximum(product, b1),
+        bias_subtracted=relu(product - b1),
+        bias_rectified=relu(product) + relu(b1),
+        relu_twice=relu(relu(product) + b1),
+        gate_returned=(product + b1 > 0) * 1.0,
         hidden_bias_lost=relu(product),
         hidden_bias_twice=relu(product + b1) + b1,
         minimum_taken=np.minimum(product + b1, 0),
@@ -111,7 +125,13 @@ def _attempt_two_layers(
     )
     if slip("relu_too_late"):
         return relu((product + b1) @ W2 + b2)
-    y = hidden @ W2 + b2
+    if slip("bias_on_input"):
+        hidden = relu((x + b1) @ W1)
+    if slip("bias_on_weights"):
+        hidden = relu(x @ (W1 + b1))
+    if slip("hidden_returned"):
+        return hidden
+    y = hidden @ W2 + slip.pick(b2, output_bias_lost=0)
     return relu(y) if slip("relu_on_output") else y
 
 
@@ -142,6 +162,17 @@ two_layers_bug = Exercise(
             "hidden_bias_lost": "The first bias has gone missing. The ReLU takes the whole of x @ W1 + b1.",
             "hidden_bias_twice": "You add the first bias both before and after the ReLU. Before is enough.",
             "minimum_taken": "You keep the negative values. ReLU keeps the positive ones.",
+            "bias_as_floor": "You use b1 as the ReLU's floor. The floor is 0, and b1 is added to the "
+            "product.",
+            "bias_subtracted": "You subtract the first bias. It is added.",
+            "bias_rectified": "You apply the ReLU to the product and the bias separately. Apply it to their "
+            "sum.",
+            "relu_twice": "You apply a ReLU both before and after the first bias. Only the second belongs.",
+            "gate_returned": "Your hidden values are 0 or 1. A ReLU passes the positive values themselves.",
+            "bias_on_input": "You add b1 to x. It is added to the product x @ W1.",
+            "bias_on_weights": "You add b1 to W1. It is added to the product x @ W1.",
+            "hidden_returned": "You return the hidden values. The second layer is still to come.",
+            "output_bias_lost": "The second bias has gone missing.",
         },
         "The wrong maximum": {
             "max_reduces": "np.max(..., 0) reduces axis 0. np.maximum compares each cell with 0.",
@@ -161,9 +192,27 @@ def _bend_weights(knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
 
 
 def _attempt_bends(slip: Slips, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    rises = slip.pick(np.diff(heights), heights_for_rises=heights[1:])
-    runs = slip.pick(np.diff(knots), no_run=1, even_spacing=knots[1] - knots[0])
+    rises = slip.pick(
+        np.diff(heights),
+        heights_for_rises=heights[1:],
+        heights_for_rises__left=heights[:-1],
+        rise_from_start=heights[1:] - heights[0],
+    )
+    runs = slip.pick(
+        np.diff(knots),
+        no_run=1,
+        even_spacing=knots[1] - knots[0],
+        even_spacing__mean=np.diff(knots).mean(),
+        knots_for_runs=knots[1:],
+        knots_for_runs__left=knots[:-1],
+        run_from_start=knots[1:] - knots[0],
+        times_run=1 / np.diff(knots),
+    )
     slopes = runs / rises if slip("run_over_rise") else rises / runs
+    if slip("start_height_ignored"):
+        slopes[0] = heights[1] / (knots[1] - knots[0])
+    if slip("changes_before_slopes"):
+        return np.diff(rises, prepend=0) / runs
     if slip("previous_weight_subtracted"):
         return np.array(list(accumulate(slopes, lambda weight, slope: slope - weight)))
     return slip.pick(
@@ -172,6 +221,10 @@ def _attempt_bends(slip: Slips, knots: np.ndarray, heights: np.ndarray) -> np.nd
         first_weight_missing=np.diff(slopes),
         first_weight_missing__zero=np.diff(slopes, prepend=slopes[0]),
         first_weight_missing__wrapped=slopes - np.roll(slopes, 1),
+        first_weight_missing__height=np.diff(slopes, prepend=heights[0]),
+        first_slope_subtracted=np.append(slopes[0], slopes[1:] - slopes[0]),
+        changes_reversed=np.append(slopes[0], -np.diff(slopes)),
+        neighbours_added=slopes + np.append(0, slopes[:-1]),
         changes_shifted=np.diff(slopes, append=0),
         slopes_accumulated=np.cumsum(slopes),
         last_knot_bent=np.diff(slopes, prepend=0, append=0),
@@ -204,6 +257,18 @@ bend_weights = Exercise(
             "Left of the first knot the slope is 0, so it is the whole first slope.",
             "changes_shifted": "Your weights come one knot early. Subtract the slope to the left.",
             "last_knot_bent": "You have one weight too many. No segment starts at the last knot.",
+            "rise_from_start": "You measure every rise from the first height. Measure it from the one "
+            "before.",
+            "run_from_start": "You measure every width from the first knot. Measure it from the one before.",
+            "knots_for_runs": "You divide by the knots themselves. A width is the difference of two knots.",
+            "times_run": "You multiply each rise by its width. A slope is rise divided by width.",
+            "start_height_ignored": "Your curve starts from 0. The formula already adds heights[0].",
+            "changes_before_slopes": "You subtract neighbouring rises and then divide. Find the slopes "
+            "first.",
+            "first_slope_subtracted": "You subtract the first slope from every later one. Subtract the one "
+            "just before.",
+            "changes_reversed": "You subtract each slope from the one before. A change is new minus old.",
+            "neighbours_added": "You add the previous slope. It is there already, so subtract it.",
         },
     },
     hints=(

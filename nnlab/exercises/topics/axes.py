@@ -11,7 +11,12 @@ def _attempt_shares(slip: Slips, x: np.ndarray, axis: int) -> np.ndarray:
     axes = slip.pick(
         axis, whole_array=None, fixed_axis=1, fixed_axis__first=0, fixed_axis__last=-1, other_axes=others
     )
-    reduce = slip.pick(np.sum, mean_for_sum=np.mean, max_for_sum=np.max)
+    reduce = slip.pick(
+        np.sum,
+        mean_for_sum=np.mean,
+        max_for_sum=np.max,
+        running_total=lambda x, axes, keepdims: x.cumsum(axes),
+    )
     total = reduce(x, axes, keepdims=not slip("no_keepdims"))
     if slip("axis_put_back_last"):
         total = x.sum(axes)[..., None]
@@ -26,6 +31,7 @@ def _attempt_shares(slip: Slips, x: np.ndarray, axis: int) -> np.ndarray:
         totals_returned=total,
         upside_down=total / x,
         subtracted=x - total,
+        multiplied=x * total,
         floor_division=x // total,
         percentages=100 * x / total,
     )
@@ -42,7 +48,15 @@ shares = Exercise(
         (np.array([[1.0, 3.0], [4.0, 12.0]]), 0),
         *(
             (np.abs(numbers(rng, *shape)), axis)
-            for shape, axis in [((2, 3), 0), ((2, 3), 1), ((3, 3), -1), ((2, 2, 2), 1), ((2, 3, 4), 2)]
+            for shape, axis in [
+                ((2, 3), 0),
+                ((2, 3), 1),
+                ((3, 3), -1),
+                ((2, 2, 2), 1),
+                ((2, 3, 4), 2),
+                ((2, 3, 2), 0),
+                ((4,), 0),
+            ]
         ),
     ],
     attempt=_attempt_shares,
@@ -54,6 +68,7 @@ shares = Exercise(
             "mean_for_sum": "You divide by the mean. Shares add up to 1 when you divide by the sum.",
             "max_for_sum": "You divide by the largest value. Shares add up to 1 when you divide by the sum.",
             "count_for_sum": "You divide by the number of cells along the axis, and not by their sum.",
+            "running_total": "You divide by a running total. Every cell needs the finished one.",
         },
         "Broadcasting": {
             "totals_returned": "You return the totals. Each cell still has to be divided by its own.",
@@ -61,6 +76,7 @@ shares = Exercise(
             "subtracted": "You subtract the total. A share is the cell divided by it.",
             "floor_division": "You divide with //, which rounds down to a whole number. Use /.",
             "percentages": "Your shares add up to 100. They should add up to 1.",
+            "multiplied": "You multiply by the total. A share is the cell divided by it.",
         },
         "Keeping the axis": {
             "no_keepdims": "Your totals have lost the reduced axis, so they line up with the wrong cells. "
@@ -82,9 +98,23 @@ def _attempt_error(slip: Slips, forecast: np.ndarray, sold: np.ndarray) -> float
         misses = forecast - sold
     elif slip("every_pair__swapped"):
         misses = forecast.ravel() - sold[:, None]
+    elif slip("every_pair__both_turned"):
+        misses = forecast.T - sold[:, None]
+    elif slip("one_day"):
+        misses = forecast[0] - sold[0]
+    elif slip("first_sale"):
+        misses = forecast - sold[0]
+    elif slip("added"):
+        misses = forecast[:, 0] + sold
     else:
         misses = slip.pick(forecast[:, 0], first_forecast=forecast[0], mean_forecast=forecast.mean()) - sold
-    squares = slip.pick(misses**2, not_squared=misses, not_squared__absolute=np.abs(misses))
+    squares = slip.pick(
+        misses**2,
+        not_squared=misses,
+        not_squared__doubled=misses * 2,
+        squared_apart=forecast[:, 0] ** 2 - sold**2,
+        not_squared__absolute=np.abs(misses),
+    )
     error = slip.pick(
         squares.mean(), summed=squares.sum(), squared_last=misses.mean() ** 2, not_reduced=squares
     )
@@ -113,6 +143,11 @@ forecast_error_bug = Exercise(
             "summed": "You add the squares up. The error is their mean.",
             "not_reduced": "You return a square for each day. The error is one number, their mean.",
             "root_taken": "You take a square root at the end. The mean squared error has none.",
+            "one_day": "You use only the first day. Every day has a miss of its own.",
+            "first_sale": "You compare every forecast with the first day's sales, and not with its own "
+            "day's.",
+            "added": "You add the sales to the forecast. A miss is their difference.",
+            "squared_apart": "You square first and subtract after. Square the difference.",
         },
     },
     hints=(
@@ -137,9 +172,27 @@ def _attempt_distances(slip: Slips, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.abs(gaps).sum(axis)
     if slip("summed_before_squaring"):
         return np.abs(gaps.sum(axis))
+    if slip("gaps_not_squared__signed"):
+        return gaps.sum(axis)
+    if slip("gaps_not_squared__under_root"):
+        return np.sqrt(gaps.sum(axis))
+    if slip("gaps_not_squared__absolute_under_root"):
+        return np.sqrt(np.abs(gaps).sum(axis))
+    if slip("summed_before_squaring__no_root"):
+        return gaps.sum(axis) ** 2
+    if slip("squared_apart"):
+        return np.sqrt((left**2 - right**2).sum(axis))
+    if slip("lengths_subtracted"):
+        return np.abs(np.linalg.norm(left, axis=-1) - np.linalg.norm(right, axis=-1))
+    if slip("features_dropped"):
+        gaps = gaps[..., :2]
+    if slip("features_dropped__all_but_first"):
+        gaps = gaps[..., :1]
     if slip("features_left"):
         return np.abs(gaps)
     total = (gaps**2).mean(axis) if slip("mean_of_squares") else (gaps**2).sum(axis)
+    if slip("no_root__halved"):
+        return total / 2
     return total if slip("no_root") else np.sqrt(total)
 
 
@@ -167,7 +220,11 @@ distances = Exercise(
             "gaps_not_squared": "You add up the sizes of the differences. Square them, add, take the root.",
             "summed_before_squaring": "You add the differences before squaring, so opposite signs cancel.",
             "mean_of_squares": "You average the squared differences. A distance adds them up.",
-            "no_root": "These are the squared distances. Take the square root.",
+            "no_root": "Your distances are still squared. Take the square root, with np.sqrt or ** 0.5.",
+            "squared_apart": "You square the points and then subtract. Square their difference.",
+            "lengths_subtracted": "You compare the points' distances from the origin. Subtract the points "
+            "first.",
+            "features_dropped": "You use only the first one or two features. A point may have any number.",
         },
         "Reducing an axis": {
             "points_reduced": "You sum over an axis of points. The axis to go is the last, the features.",

@@ -202,9 +202,17 @@ def _attempt_relu(slip: Slips, dy: np.ndarray, x: np.ndarray) -> np.ndarray:
         gate_reversed=x <= 0,
         open_at_zero=x >= 0,
         no_gate=1,
+        gate_from_both=(x > 0) & (dy > 0),
+        gate_from_both__product=x * dy > 0,
+        gate_from_both__either=(x > 0) | (dy > 0),
+        gate_reversed__strictly=x < 0,
+        sign_for_gate=np.sign(x),
+        times_input=x,
+        gate_at_one=x > 1,
         times_output=x.clip(0),
     )
-    return slip.pick(dy, without_dy=1.0) * gate
+    dx = slip.pick(dy, without_dy=1.0, input_passed=x, sign_lost=abs(dy)) * gate
+    return np.where(gate, dx, slip.pick(0, blocked_not_zero=x, blocked_not_zero__one=1))
 
 
 relu_backward_bug = Exercise(
@@ -217,6 +225,7 @@ relu_backward_bug = Exercise(
         (np.array([[2.0, -3.0]]), np.array([[-1.0, 4.0]])),
         (np.array([[2.0, 5.0, -3.0]]), np.array([[0.0, 1.5, -2.0]])),
         (numbers(rng, 3, 4), numbers(rng, 3, 4)),
+        (np.array([[-2.0, 3.0, 1.5, -4.0]]), np.array([[0.01, 0.5, -0.01, 0.0]])),
     ],
     attempt=_attempt_relu,
     planted="gate_from_dy",
@@ -230,6 +239,14 @@ relu_backward_bug = Exercise(
             "TensorFlow takes the slope there to be 0.",
             "no_gate": "You let all of dy through. Where x is negative ReLU is flat, and passes nothing.",
             "times_output": "You multiply by ReLU's output. Multiply by its slope, which is 0 or 1.",
+            "gate_from_both": "Your gate still looks at the sign of dy. It depends on x alone.",
+            "sign_for_gate": "You multiply by the sign of x. Where x is negative the slope is 0, not −1.",
+            "times_input": "You multiply by x. Multiply by ReLU's slope, which is 0 or 1.",
+            "gate_at_one": "Your gate opens at x = 1. It opens at 0.",
+            "input_passed": "You let x through the gate, as the forward pass does. Going back, it is dy "
+            "that passes.",
+            "sign_lost": "You drop the sign of dy. It passes as it is.",
+            "blocked_not_zero": "Where the gate is shut you return something other than 0.",
         },
     },
     hints=(
@@ -256,23 +273,40 @@ def _central_differences(f: Callable[[np.ndarray], float], x: np.ndarray, step: 
 
 
 def _attempt_nudging(slip: Slips, f: Callable[[np.ndarray], float], x: np.ndarray, step: float) -> Any:
-    step = slip.pick(step, fixed_step=1e-5)
+    step = slip.pick(step, fixed_step=1e-5, fixed_step__one=1)
+    step = slip.pick(step, half_steps=step / 2)
     up, down, width = slip.pick(
         (step, -step, 2 * step),
         one_sided=(step, 0, step),
         one_sided__backward=(0, -step, step),
         one_step_wide=(step, -step, step),
         missing_brackets=(step, -step, 2 / step),
+        one_sided__halved=(0, -step, 2 * step),
+        not_divided__by_step=(step, -step, 2),
+        times_width=(step, -step, 1 / (2 * step)),
+        two_steps=(2 * step, -2 * step, 2 * step),
         not_divided=(step, -step, 1),
         nudge_not_undone=(step, 0, 2 * step),
     )
     if slip("all_at_once"):
         return (f(x + up) - f(x + down)) / width
     gradient = np.zeros_like(x)
-    for index in np.ndindex(x.shape):
-        nudge = np.zeros_like(x)
+    nudge = np.zeros_like(x)
+    for index in np.ndindex(x.shape[:1] if slip("whole_rows") else x.shape):
+        if not slip("nudges_pile_up"):
+            nudge = np.zeros_like(x)
         nudge[index] = 1
-        gradient[index] = (f(x + up * nudge) - f(x + down * nudge)) / width
+        nudge = slip.pick(nudge, all_at_once__in_loop=np.ones_like(x))
+        above, below = f(x + up * nudge), f(x + down * nudge)
+        if slip("cell_alone"):
+            above, below = f(x[index] + up), f(x[index] + down)
+        gradient[index] = slip.pick(
+            (above - below) / width,
+            values_added=(above + below) / width,
+            difference_unbracketed=above - below / width,
+        )
+        if slip("not_restored__up"):
+            x = x + up * nudge
         if slip("not_restored"):
             x = x + down * nudge
         if slip("returns_early"):
@@ -295,11 +329,14 @@ numerical_gradient = Exercise(
     attempt=_attempt_nudging,
     mistakes={
         "Slope by nudging": {
-            "all_at_once": "You nudge every cell at once, and get one number. Nudge one cell at a time.",
+            "all_at_once": "You nudge every cell at once. Nudge one cell at a time.",
             "returns_early": "You measure only the first cell. Is your return inside the loop?",
             "not_divided": "You return the change in f. A slope divides it by the change in x.",
             "not_restored": "You leave each cell nudged, so later slopes are measured somewhere else. "
             "Put it back.",
+            "whole_rows": "You nudge a whole row at a time. np.ndindex(x.shape) visits single cells.",
+            "nudges_pile_up": "Each nudge still holds the earlier ones. Start afresh for every cell.",
+            "cell_alone": "You call f on one cell. Give it the whole array, with that cell nudged.",
         },
         "Checking a gradient": {
             "one_sided": "You nudge to one side only. A central difference goes a step to each side.",
@@ -308,6 +345,12 @@ numerical_gradient = Exercise(
             "nudge_not_undone": "One of your two points is x itself. "
             "After a step up, it takes two steps down.",
             "fixed_step": "You use a small step of your own. Use the step argument.",
+            "half_steps": "You go half a step to each side. Go a whole step.",
+            "values_added": "You add the two values of f. Subtract the lower point's from the upper's.",
+            "difference_unbracketed": "You divide only the second value of f. Put brackets round the "
+            "difference.",
+            "times_width": "You multiply by the distance between your two points. Divide by it.",
+            "two_steps": "You go two steps to each side. Go one.",
         },
     },
     hints=(

@@ -292,20 +292,36 @@ def _attempt_folding(
 ) -> tuple[np.ndarray, np.ndarray]:
     deviation = slip.pick(
         np.sqrt(variance + epsilon),
+        fixed_epsilon=np.sqrt(variance + 1e-3),
+        epsilon_subtracted=np.sqrt(variance - epsilon),
+        variance_as_deviation=np.sqrt(variance**2 + epsilon),
+        times_deviation=1 / np.sqrt(variance + epsilon),
+        no_root__or_epsilon=variance,
         no_root=variance + epsilon,
         no_epsilon=np.sqrt(variance),
         epsilon_outside_root=np.sqrt(variance) + epsilon,
     )
     slope = slip.pick(gamma, no_gamma=1) / deviation
+    slope = slip.pick(slope, slope_inverted=1 / slope, no_deviation=gamma)
     moved = slip.pick(
         slope * mean,
         no_mean=0,
+        mean_not_scaled__twice=slope * mean / deviation,
         mean_added=-slope * mean,
         mean_not_scaled=mean,
         mean_not_scaled__by_gamma=mean / deviation,
         mean_not_scaled__by_deviation=mean * gamma,
     )
-    return slope, slip.pick(beta, no_beta=0) - moved
+    offset = slip.pick(
+        beta,
+        no_beta=0,
+        beta_subtracted=-beta,
+        beta_scaled=slope * beta,
+        beta_scaled__by_gamma=gamma * beta,
+        beta_scaled__by_deviation=beta / deviation,
+    )
+    intercept = slip.pick(offset - moved, missing_brackets=(beta - slope) * mean)
+    return slip.pick(slope, no_gamma__in_slope=1 / deviation), intercept
 
 
 fold_batch_norm = Exercise(
@@ -323,16 +339,27 @@ fold_batch_norm = Exercise(
         "The mean": {
             "no_mean": "Your intercept leaves the mean out. Multiply out the bracket (x − mean).",
             "mean_added": "The mean has the wrong sign in your intercept.",
-            "mean_not_scaled": "In your intercept, the mean is not scaled by all that scales x.",
+            "mean_not_scaled": "In your intercept, the mean is not scaled just as x is.",
         },
-        "The variance": {"no_root": "You divide without taking the square root of variance + ε."},
+        "The variance": {
+            "no_root": "You divide without taking the square root of variance + ε.",
+            "variance_as_deviation": "You square the variance. It is a square already.",
+            "times_deviation": "You multiply by the deviation. Divide by it.",
+            "no_deviation": "Your slope is gamma alone. x is also divided by the deviation.",
+            "slope_inverted": "Your slope is upside down. Gamma goes above, the deviation below.",
+        },
         "Scale and offset": {
             "no_gamma": "Your slope leaves gamma out.",
             "no_beta": "Your intercept leaves beta out.",
+            "beta_subtracted": "Beta has the wrong sign in your intercept.",
+            "beta_scaled": "You scale beta. It is added last, so it enters the intercept as it is.",
+            "missing_brackets": "You multiply beta by the mean too. Only the slope multiplies the mean.",
         },
         "Epsilon": {
             "no_epsilon": "You do not add the epsilon argument to the variance.",
             "epsilon_outside_root": "You add ε after the square root. It goes inside.",
+            "fixed_epsilon": "You use 0.001 in place of the epsilon argument.",
+            "epsilon_subtracted": "You subtract ε from the variance. Add it.",
         },
     },
     hints=(

@@ -306,11 +306,49 @@ def _attempt_from_output(
         beta_not_undone=y / gamma,
         gamma_not_undone=y - beta,
         undone_in_wrong_order=y / gamma - beta,
+        beta_added=(y + beta) / gamma,
+        gamma_multiplied=(y - beta) * gamma,
+        missing_brackets=y - beta / gamma,
+        centered_for_normalized=(y - beta) / gamma * deviation,
         normalized_twice=(y - beta) / gamma / deviation,
     )
-    through_mean = slip.pick(dy.mean(axes, keepdims=True), no_mean_path=0)
-    through_variance = slip.pick(normalized * (dy * normalized).mean(axes, keepdims=True), no_variance_path=0)
-    return slip.pick(gamma, dx_without_gamma=1) / deviation * (dy - through_mean - through_variance)
+    over = slip.pick(axes, ignores_axes=0, ignores_axes__all=None, one_axis_only=axes[0])
+    keepdims = not slip("missing_keepdims")
+    n = dy.size // gamma.size
+    factor = slip.pick(1, sum_for_mean=n, wrong_n=n / len(dy))
+    level = factor * dy.mean(slip.pick(over, ignores_axes__in_level=0), keepdims=keepdims)
+    tilt = factor * (dy * normalized).mean(slip.pick(over, ignores_axes__in_tilt=0), keepdims=keepdims)
+    through_mean = slip.pick(
+        level,
+        no_mean_path=0,
+        direct_only=0,
+        path_added=-level,
+        path_added__both=-level,
+        sum_for_mean__level=n * level,
+    )
+    through_variance = slip.pick(
+        normalized * tilt,
+        no_variance_path=0,
+        direct_only=0,
+        path_added__tilt=-normalized * tilt,
+        path_added__both=-normalized * tilt,
+        sum_for_mean__tilt=n * normalized * tilt,
+        tilt_alone=tilt,
+        tilt_without_normalized=normalized * level,
+        tilt_not_averaged=normalized**2 * dy,
+        output_as_normalized__outside=y * tilt,
+    )
+    divisor = slip.pick(
+        deviation,
+        no_deviation=1,
+        times_deviation=1 / deviation,
+        deviation_as_variance=np.sqrt(deviation),
+        deviation_squared=deviation**2,
+    )
+    scale = slip.pick(gamma, dx_without_gamma=1, gamma_twice=gamma**2, gamma_divides=1 / gamma) / divisor
+    if slip("only_dy_scaled"):
+        return scale * dy - through_mean - through_variance
+    return scale * (dy - through_mean - through_variance)
 
 
 backward_from_output = Exercise(
@@ -329,11 +367,42 @@ backward_from_output = Exercise(
             "normalized_twice": "(y − beta) / gamma is already the normalized x. "
             "Do not divide it by the deviation again.",
             "undone_in_wrong_order": "beta was added last, so it has to come off first.",
+            "beta_added": "You add beta to y. Undoing it means subtracting.",
+            "gamma_multiplied": "You multiply y − beta by gamma. Undoing gamma means dividing.",
+            "missing_brackets": "You divide only beta by gamma. Put brackets round y − beta.",
+            "centered_for_normalized": "You go back as far as the centered x. The formula needs the "
+            "normalized x.",
         },
         "Node by node": {
             "no_mean_path": "Your dx lacks the path through the mean.",
             "no_variance_path": "Your dx lacks the path through the variance.",
             "dx_without_gamma": "Your dx leaves gamma out. dy passes through it first.",
+            "direct_only": "Your dx has only the direct path. x also acts through the mean and the variance.",
+            "gamma_twice": "You multiply dx by gamma twice. dy passes through it once.",
+            "gamma_divides": "You divide dx by gamma. The forward pass multiplies by it, and so does the "
+            "backward.",
+            "no_deviation": "Your dx is not divided by the deviation.",
+            "times_deviation": "You multiply dx by the deviation. Divide by it.",
+            "deviation_as_variance": "You take the root of the deviation. It is a root already.",
+            "deviation_squared": "You divide by the deviation twice. Once is enough.",
+        },
+        "In one line": {
+            "path_added": "You add the path through the mean or the variance. Both are subtracted.",
+            "sum_for_mean": "You take a sum over the axes where the formula has a mean.",
+            "tilt_alone": "You subtract the mean of dy * normalized as it is. Multiply it by the normalized "
+            "x.",
+            "tilt_without_normalized": "Your variance path uses the mean of dy. It needs the mean of dy * "
+            "normalized.",
+            "tilt_not_averaged": "Your variance path never averages dy * normalized over the axes.",
+            "only_dy_scaled": "Only dy is multiplied by gamma / deviation. Put brackets round all three "
+            "terms.",
+        },
+        "All 15 sets": {
+            "ignores_axes": "A mean of yours always reduces the same axes, whatever axes says.",
+            "one_axis_only": "You reduce only the first of the axes. Pass the whole tuple.",
+            "wrong_n": "You divide by len(dy), which counts the values in a mean only when axes is (0,).",
+            "missing_keepdims": "Your means have lost their axes and line up with the wrong cells. Use "
+            "keepdims=True.",
         },
     },
     hints=(

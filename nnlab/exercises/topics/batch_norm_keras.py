@@ -41,8 +41,11 @@ def _attempt_update(
         _reduced(x, axis),
         axis_reduced=axis,
         ignores_axis=0,
+        ignores_axis__second=1,
         ignores_axis__all_but_last=_reduced(x, -1),
         whole_array=None,
+        ignores_axis__last=-1,
+        one_axis_only=_reduced(x, axis)[0],
         negative_axis=tuple(other for other in range(x.ndim) if other != axis),
     )
     keepdims = slip("statistics_keep_axes")
@@ -51,6 +54,8 @@ def _attempt_update(
     variance = slip.pick(
         variance, deviation_stored=np.sqrt(variance), mean_square_stored=(x**2).mean(axes, keepdims=keepdims)
     )
+    if slip("sum_for_mean"):
+        mean = x.sum(axes)
     if slip("variance_about_moving_mean"):
         variance = variance + (mean - moving_mean) ** 2
     old, new = slip.pick(
@@ -59,6 +64,10 @@ def _attempt_update(
         fixed_momentum=(0.99, 0.01),
         fixed_momentum__lower=(0.9, 0.1),
         batch_only=(0, 1),
+        shares_added=(momentum, 1 + momentum),
+        batch_dropped=(momentum, 0),
+        both_by_rest=(1 - momentum, 1 - momentum),
+        old_dropped=(0, 1 - momentum),
         not_updated=(1, 0),
         plain_average=(0.5, 0.5),
         batch_not_weighted=(momentum, 1),
@@ -72,7 +81,11 @@ def _attempt_update(
     if slip("restarted"):
         moving_mean, moving_variance = np.zeros_like(moving_mean), np.ones_like(moving_variance)
     previous = slip.pick(moving_variance, variance_from_moving_mean=moving_mean)
-    return old * moving_mean + new * mean, old * previous + new * variance
+    new_mean = old * moving_mean + new * mean
+    variance = slip.pick(variance, variance_from_batch_mean=mean)
+    if slip("variance_about_moving_mean__updated"):
+        variance = variance + (mean - new_mean) ** 2
+    return new_mean, old * previous + new * variance
 
 
 update_moving = Exercise(
@@ -96,6 +109,7 @@ update_moving = Exercise(
             "whole_array": "You reduce the whole array. Each position on axis has its own statistics.",
             "negative_axis": "With axis = −1 you reduce every axis, since no axis number equals −1. "
             "Turn a negative axis into its positive twin first.",
+            "one_axis_only": "You reduce a single axis. Reduce every axis but the kept one.",
         },
         "Momentum": {
             "momentum_reversed": "You give the momentum to the batch, as PyTorch does. "
@@ -116,6 +130,13 @@ update_moving = Exercise(
             "mean_square_stored": "You blend in the mean of x². Subtract the batch's mean before squaring.",
             "variance_about_moving_mean": "You measure distances from the moving mean. "
             "The batch's variance is taken about the batch's own mean.",
+            "sum_for_mean": "You blend in the batch's sum. Use its mean.",
+            "both_by_rest": "You multiply both terms by 1 − momentum. The old value's share is the momentum.",
+            "old_dropped": "You leave out the old value. It stays, multiplied by the momentum.",
+            "variance_from_batch_mean": "You blend the batch's mean into the moving variance. Use its "
+            "variance.",
+            "shares_added": "You give the batch the share 1 + momentum. It is 1 − momentum.",
+            "batch_dropped": "You shrink the old value, but never add the batch's share.",
         },
         "n against n − 1": {
             "n_minus_one": "Your variance divides by n − 1, as PyTorch's running variance does. "
@@ -144,9 +165,33 @@ def _attempt_inference(
     slip: Slips, x: np.ndarray, weights: list[np.ndarray], axis: int, epsilon: float
 ) -> np.ndarray:
     axes = _reduced(x, axis)
-    if not slip("weights_on_last_axis"):
-        weights = [np.expand_dims(weight, axes) for weight in weights]
-    order = slip.pick((0, 1, 2, 3), gamma_beta_swapped=(1, 0, 2, 3), statistics_first=(2, 3, 0, 1))
+    shaped = slip.pick(
+        range(4),
+        weights_on_last_axis=(),
+        some_still_flat=(2, 3),
+        some_still_flat__statistics=(0, 1),
+        some_still_flat__beta=(0, 2, 3),
+        some_still_flat__gamma=(1, 2, 3),
+        some_still_flat__variance=(0, 1, 2),
+        some_still_flat__mean=(0, 1, 3),
+    )
+    ones = slip.pick(
+        axes,
+        fixed_axis=_reduced(x, 1),
+        fixed_axis__first=_reduced(x, 0),
+        fixed_axis__column=(1,),
+        fixed_axis__images=(0, 2, 3),
+        fixed_axis__one_image=(1, 2),
+    )
+    if slip("negative_axis") and axis < 0:
+        weights = [weight.reshape([1] * x.ndim) for weight in weights]
+    weights = [np.expand_dims(w, ones) if place in shaped else w for place, w in enumerate(weights)]
+    order = slip.pick(
+        (0, 1, 2, 3),
+        gamma_beta_swapped=(1, 0, 2, 3),
+        statistics_first=(2, 3, 0, 1),
+        statistics_swapped=(0, 1, 3, 2),
+    )
     gamma, beta, mean, variance = (weights[place] for place in order)
     own_mean, own_variance = x.mean(axes, keepdims=True), x.var(axes, keepdims=True)
     mean, variance = slip.pick(
@@ -158,17 +203,33 @@ def _attempt_inference(
     )
     deviation = slip.pick(
         np.sqrt(variance + epsilon),
+        fixed_epsilon=np.sqrt(variance + 1e-3),
+        epsilon_subtracted=np.sqrt(variance - epsilon),
+        variance_as_deviation=np.sqrt(variance**2 + epsilon),
+        times_deviation=1 / np.sqrt(variance + epsilon),
         no_root=variance + epsilon,
         no_epsilon=np.sqrt(variance),
         epsilon_outside_root=np.sqrt(variance) + epsilon,
     )
-    return gamma * (x - mean) / deviation + beta
+    centered = slip.pick(x - mean, no_mean=x, mean_added=x + mean)
+    y = slip.pick(gamma, no_gamma=1) * centered / deviation + slip.pick(
+        beta, no_beta=0, beta_subtracted=-beta
+    )
+    if slip("not_moved_back"):
+        return np.moveaxis(y, axis, -1)
+    if slip("not_moved_back__swapped"):
+        return np.swapaxes(y, axis, -1)
+    if slip("not_moved_back__moved_again"):
+        return np.moveaxis(np.moveaxis(y, axis, -1), axis, -1)
+    if slip("reshaped_back"):
+        return np.moveaxis(y, axis, -1).reshape(x.shape)
+    return y
 
 
 def _inference_cases(rng: np.random.Generator) -> list[Case]:
     return [
         (numbers(rng, *shape), [*numbers(rng, 2, shape[axis]), *_statistics(rng, shape[axis])], axis, 0.5)
-        for shape, axis in [((1, 2), -1), ((2, 2), 0), *SHAPES_AND_AXES]
+        for shape, axis in [((1, 2), -1), ((2, 2), 0), *SHAPES_AND_AXES, ((2, 3, 2, 4), 1), ((2, 3, 4), -2)]
     ]
 
 
@@ -184,10 +245,21 @@ keras_inference_bug = Exercise(
     mistakes={
         "The axis is the one kept": {
             "weights_on_last_axis": "Your flat weights broadcast along the last axis, whatever axis is.",
+            "some_still_flat": "Some of the four weights are still flat. All four must line up with axis.",
+            "fixed_axis": "You line the weights up with a fixed axis. Use the axis argument.",
+            "negative_axis": "No axis number equals a negative axis. Turn it into its positive twin first.",
+            "not_moved_back": "You move the kept axis to the end, but do not move it back to where it was.",
+            "reshaped_back": "You reshape to undo a move of axes, which scrambles the cells. Move the axis "
+            "back.",
         },
         "The four weights": {
             "gamma_beta_swapped": "You have swapped gamma and beta. Keras lists gamma first.",
             "statistics_first": "Keras lists gamma and beta first, then the moving mean and variance.",
+            "statistics_swapped": "You have swapped the moving mean and variance. Keras lists the mean "
+            "first.",
+            "no_gamma": "You no longer multiply by gamma.",
+            "no_beta": "You no longer add beta.",
+            "beta_subtracted": "You subtract beta. It is added.",
         },
         "Inference uses stored statistics": {
             "batch_statistics": "You measure a statistic of x. Inference uses only the stored ones.",
@@ -195,6 +267,12 @@ keras_inference_bug = Exercise(
             "no_root": "You divide without taking the square root of the moving variance + ε.",
             "no_epsilon": "You leave ε out. Inference adds it to the moving variance.",
             "epsilon_outside_root": "You add ε after the square root. It goes inside, as in training.",
+            "fixed_epsilon": "You use 0.001 in place of the epsilon argument.",
+            "epsilon_subtracted": "You subtract ε from the variance. Add it.",
+            "variance_as_deviation": "You square the variance. It is a square already.",
+            "times_deviation": "You multiply by the deviation. Divide by it.",
+            "no_mean": "You no longer subtract the moving mean.",
+            "mean_added": "You add the moving mean. Subtract it.",
         },
     },
     hints=(
@@ -213,16 +291,40 @@ def _attempt_forgetting(
         one_step_only=momentum,
         momentum_reversed=(1 - momentum) ** steps,
         shares_swapped=1 - momentum**steps,
+        fixed_momentum=0.99**steps,
+        power_swapped=steps**momentum,
         times_steps=momentum * steps,
         steps_off_by_one=momentum ** (steps + 1),
         steps_off_by_one__fewer=momentum ** (steps - 1),
     )
-    from_data = moving_variance - slip.pick(start, variance_starts_at_zero=0, whole_start_removed=1)
-    share = slip.pick(1 - start, not_rescaled=1, times_share=np.divide(1, 1 - start))
+    from_data = moving_variance - slip.pick(
+        start,
+        variance_starts_at_zero=0,
+        whole_start_removed=1,
+        start_added=-start,
+        wrong_share_removed=1 - start,
+        one_step_only__removed=momentum,
+    )
+    share = slip.pick(
+        1 - start,
+        not_rescaled=1,
+        divided_by_start=start,
+        divided_by_steps=steps,
+        times_share=np.divide(1, 1 - start),
+    )
     if slip("power_outside_bracket"):
         share = (1 - momentum) ** steps
     variance = slip.pick(from_data / share, divided_first=moving_variance / share - start)
-    return moving_mean / share, variance
+    variance = slip.pick(
+        variance,
+        missing_brackets=moving_variance - start / share,
+        variance_untouched=moving_variance,
+        not_rescaled__variance=from_data,
+    )
+    mean = slip.pick(
+        moving_mean / share, mean_starts_at_one=(moving_mean - start) / share, not_rescaled__mean=moving_mean
+    )
+    return mean, variance
 
 
 def _forgetting_cases(rng: np.random.Generator) -> list[Case]:
@@ -266,10 +368,23 @@ forget_start = Exercise(
             "times_steps": "You multiply the momentum by the number of steps. Repeated shrinking is a power.",
             "steps_off_by_one": "Your power is off by one. After one step the start's share is the momentum.",
             "shares_swapped": "You have swapped the start's share and the batches' share.",
+            "power_swapped": "You raise steps to the momentum. The momentum is the base.",
+            "start_added": "You add what is left of the starting variance. Subtract it.",
+            "wrong_share_removed": "You take the batches' share off the variance. Take off the start's "
+            "share.",
+            "divided_by_start": "You divide by the start's share. Divide by the batches' share, which is "
+            "the rest.",
+            "divided_by_steps": "You divide by the number of steps. Divide by the batches' total share.",
+            "missing_brackets": "You divide only the start's share. Put brackets round the subtraction.",
+            "variance_untouched": "You return the moving variance as it came. It holds a share of its start "
+            "too.",
+            "mean_starts_at_one": "You treat the mean like the variance. It started at 0, so nothing comes "
+            "off.",
         },
         "Momentum": {
             "momentum_reversed": "You shrink the start by 1 − momentum a step. "
             "In Keras the old value is multiplied by the momentum.",
+            "fixed_momentum": "You use 0.99 in place of the momentum argument.",
         },
     },
     hints=(

@@ -242,19 +242,59 @@ def _attempt_from_logits(slip: Slips, logits: np.ndarray, labels: np.ndarray) ->
     rows = np.arange(len(logits))
     axis = slip.pick(1, wrong_axis=0, wrong_axis__whole_array=None)
     peak = logits.max(slip.pick(axis, global_max=None), keepdims=True)
-    shifted = logits if slip("no_shift") else logits - peak
+    shifted = slip.pick(
+        logits - peak,
+        no_shift=logits,
+        negated=peak - logits,
+        max_added=logits + peak,
+        shift_not_max=logits - logits.min(1, keepdims=True),
+        shift_not_max__mean=logits - logits.mean(1, keepdims=True),
+        max_wrong_axis=logits - logits.max(0),
+    )
+    if slip("missing_keepdims"):
+        shifted = logits - logits.max(1)
     axis = slip.pick(axis, wrong_axis__in_sum=0, wrong_axis__none_in_sum=None)
     total = np.exp(shifted).sum(axis, keepdims=True)
+    total = slip.pick(
+        total,
+        mean_for_sum=total / logits.shape[1],
+        no_exp=shifted.sum(axis, keepdims=True),
+        shift_on_one_side__outside=np.exp(logits).sum(axis, keepdims=True),
+    )
     log_total = slip.pick(
-        np.log(total), total_without_log=total, log_before_sum=shifted.sum(axis, keepdims=True)
+        np.log(total),
+        log_added=-np.log(total),
+        wrong_base=np.log10(total),
+        wrong_base__two=np.log2(total),
+        total_without_log=total,
+        log_before_sum=shifted.sum(axis, keepdims=True),
     )
     logs = slip.pick(shifted, shift_on_one_side=logits) - slip.pick(log_total, not_normalized=0)
     if slip("through_probabilities"):
         logs = np.log(Softmax()(logits))
     elif slip("clipped"):
         logs = np.maximum(logs, np.log(1e-7))
-    losses = -logs[slip.pick(rows, all_rows=slice(None)), labels]
-    return slip.pick(losses.mean(), summed=losses.sum(), not_averaged=losses)
+    elif floor := slip.pick(0, clipped__12=1e-12, clipped__15=1e-15, clipped__9=1e-9):
+        logs = np.maximum(logs, np.log(floor))
+    columns = slip.pick(labels, largest_logit=logits.argmax(1), label_off_by_one=labels - 1, fixed_column=0)
+    losses = -logs[slip.pick(rows, all_rows=slice(None), first_row_only=0), columns]
+    if slip("logit_added"):
+        losses = log_total[:, 0] + shifted[rows, labels]
+    if slip("wrong_axis__flat_sum"):
+        losses = np.log(np.exp(shifted).sum(0)) - shifted[rows, labels]
+    if slip("labels_ignored"):
+        losses = -logs
+    if slip("labels_pick_rows"):
+        losses = -logs[labels]
+
+    return slip.pick(
+        losses.mean(),
+        summed=losses.sum(),
+        not_averaged=losses,
+        not_averaged__column=np.reshape(losses, (-1, 1)),
+        divided_by_classes=losses.sum() / logits.shape[1],
+        divided_by_cells=losses.sum() / logits.size,
+    )
 
 
 cross_entropy_from_logits = Exercise(
@@ -267,18 +307,36 @@ cross_entropy_from_logits = Exercise(
         (np.array([[1.0, 3.0]]), np.array([0])),
         (numbers(rng, 2, 3), np.array([2, 0])),
         (numbers(rng, 5, 3), np.array([2, 0, 1, 1, 0])),
+        (numbers(rng, 4, 4), np.array([1, 2, 1, 0])),
+        (numbers(rng, 3, 5), np.array([3, 0, 3])),
     ],
     hard_cases=lambda rng: [
         (np.array([[0.0, 100.0]]), np.array([0])),
         (np.array([[0.0, 1000.0]]), np.array([0])),
         (np.array([[0.0, 1.0], [1000.0, 1002.0]]), np.array([1, 0])),
+        (np.array([[3000.0, 0.0, -3000.0]]), np.array([1])),
+        (np.array([[-1002.0, -1000.0]]), np.array([0])),
+        (np.array([[0.0, 1000.0]]), np.array([1])),
+        (np.array([[400.0, 402.0]]), np.array([0])),
     ],
     attempt=_attempt_from_logits,
     mistakes={
-        "Labels": {"all_rows": "You pick every label from every row. Pair row i with labels[i]."},
+        "Labels": {
+            "all_rows": "You pick every label from every row. Pair row i with labels[i].",
+            "largest_logit": "You score each row's largest logit, so the labels have no effect. "
+            "Subtract the true class's logit from the log of the total.",
+            "label_off_by_one": "You read the column before the label's. Classes count from 0.",
+            "fixed_column": "You read the same column in every row. Each row's label says which one to read.",
+            "first_row_only": "You look all the labels up in the first row. Pair row i with labels[i].",
+            "labels_ignored": "You average over all classes. Only the labelled one counts in each row.",
+            "labels_pick_rows": "You use the labels to pick whole rows. A label picks a column in its own "
+            "row.",
+        },
         "The mean over the batch": {
             "summed": "You add the losses up. Take their mean.",
             "not_averaged": "You return one loss for each sample. Return their mean, a single number.",
+            "divided_by_classes": "You divide by the number of classes. Divide by the number of samples.",
+            "divided_by_cells": "You divide by samples times classes. Divide by the number of samples only.",
         },
         "From logits": {
             "wrong_axis": "Your sum of exponentials does not run along each row.",
@@ -288,12 +346,25 @@ cross_entropy_from_logits = Exercise(
             "Add the exponentials first, and take the log of their total.",
             "global_max": "You subtract the maximum of the whole array, so a low row underflows to 0. "
             "Subtract each row's own.",
-            "shift_on_one_side": "You shift the logits inside the sum, but not the true class's logit.",
+            "shift_on_one_side": "You shift the logits in only one of the two terms. Shift them in both.",
             "no_shift": "exp overflows on large logits. Subtract each row's maximum first.",
             "through_probabilities": "You compute the probability first, and it underflows to 0. "
             "Simplify log(softmax) on paper, so that no probability is needed.",
+            "log_added": "The log of the total has the wrong sign. The loss is that log minus the true "
+            "logit.",
+            "mean_for_sum": "You take the mean of the exponentials. Take their sum.",
+            "no_exp": "You add up the logits themselves. Add up their exponentials.",
+            "wrong_base": "You take the logarithm to base 2 or 10. Use the natural one, np.log.",
+            "missing_keepdims": "Your maximum has lost its axis and lines up with the columns. Use "
+            "keepdims=True.",
+            "max_wrong_axis": "You take the maximum down the columns. Take it along each row.",
+            "max_added": "You add the maximum, which makes overflow come sooner. Subtract it.",
+            "shift_not_max": "You shift by the minimum or the mean, so a wide row still overflows. Use the "
+            "maximum.",
+            "negated": "You subtract the logits from their maximum, so the smallest wins. Turn it round.",
+            "logit_added": "You add the true class's logit. Subtract it from the log of the total.",
         },
-        "Clipping": {"clipped": "You clip, so no loss can exceed 16.118. From logits there is no need to."},
+        "Clipping": {"clipped": "You clip, which caps the loss. From logits there is no need to."},
     },
     hints=(
         "Write −log(softmax) for the true class on paper, and split the fraction.",

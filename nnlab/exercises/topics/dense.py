@@ -183,14 +183,29 @@ def _attempt_absorbing(
     slip: Slips, x: np.ndarray, W: np.ndarray, b: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     constant = slip.pick(1, zeros_for_ones=0)
+    row = slip.pick(b, bias_not_stored=np.ones_like(b), bias_not_stored__zeros=np.zeros_like(b))
+    if slip("flattened"):
+        return np.append(x, np.ones(len(x))), np.append(W, b)
+    if slip("x_not_widened"):
+        return x, np.vstack([W, b])
+    if slip("column_length"):
+        return np.hstack([x, np.ones((1, 1))]), np.vstack([W, b])
+    if slip("column_length__inputs"):
+        return np.hstack([x, np.ones((len(W), 1))]), np.vstack([W, b])
+    if slip("many_columns"):
+        return np.hstack([x, np.ones_like(x)]), np.vstack([W, b])
     if slip("extra_sample"):
         return np.vstack([x, np.ones(x.shape[1])]), np.vstack([W, b])
     if slip("flat_column"):
         return np.hstack([x, np.ones(len(x))]), np.vstack([W, b])
     wider = np.insert(x, slip.pick(x.shape[1], put_first=0, ends_differ=0), constant, axis=1)
+    if slip("bias_added_to_weights"):
+        return wider, W + b
+    if slip("W_not_extended"):
+        return wider, W
     if slip("extra_neuron"):
         return wider, np.column_stack([W, b])
-    return wider, np.insert(W, slip.pick(len(W), put_first=0, ends_differ__weights=0), b, axis=0)
+    return wider, np.insert(W, slip.pick(len(W), put_first=0, ends_differ__weights=0), row, axis=0)
 
 
 absorb_bias = Exercise(
@@ -207,6 +222,10 @@ absorb_bias = Exercise(
             "put_first": "Your product is right, but this exercise wants the new column and "
             "the new row last.",
             "ends_differ": "The new column and the new row are at opposite ends, so they never meet.",
+            "bias_not_stored": "The new row of W holds a constant. It should hold the biases.",
+            "bias_added_to_weights": "You add b to every row of W. It goes underneath, as a row of its own.",
+            "x_not_widened": "You return x as it came. It needs a column to meet the new row of W.",
+            "W_not_extended": "You return W as it came. It needs a row to meet the new column of x.",
         },
         "The layout of the weights": {
             "flat_column": "Your new column is a flat array, which cannot stand beside x. "
@@ -214,6 +233,10 @@ absorb_bias = Exercise(
             "extra_sample": "You add a row to x, which is another sample. Another input is a column.",
             "extra_neuron": "You add a column to W, which is another neuron. "
             "Another input's weights are a row.",
+            "flattened": "Your arrays come out flat, as np.append makes them when it is given no axis.",
+            "column_length": "Your new column has the wrong length. It needs one cell for each sample, "
+            "len(x).",
+            "many_columns": "You add a whole block of ones to x. One column is enough.",
         },
     },
     hints=(

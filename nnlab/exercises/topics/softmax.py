@@ -216,15 +216,51 @@ def _attempt_log(slip: Slips, x: np.ndarray, temperature: float) -> np.ndarray:
     )
     axis = slip.pick(-1, wrong_axis=0, wrong_axis__whole_array=None, wrong_axis__one=1)
     peak = slip.pick(scaled, max_unscaled=x).max(slip.pick(axis, global_max=None), keepdims=True)
-    shifted = scaled if slip("no_shift") else scaled - peak
-    total = np.exp(shifted).sum(slip.pick(axis, wrong_axis__in_sum=None), keepdims=True)
+    shifted = slip.pick(
+        scaled - peak,
+        no_shift=scaled,
+        negated=peak - scaled,
+        max_wrong_axis=scaled - scaled.max(0, keepdims=True),
+        max_added=scaled + peak,
+        shift_not_max=scaled - scaled.min(axis, keepdims=True),
+        shift_not_max__mean=scaled - scaled.mean(axis, keepdims=True),
+    )
+    if slip("missing_keepdims"):
+        shifted = scaled - scaled.max(-1)
+        return shifted - np.log(np.exp(shifted).sum(-1))
+    if slip("missing_keepdims__in_max"):
+        shifted = scaled - scaled.max(-1)
+    if slip("missing_keepdims__in_sum"):
+        return shifted - np.log(np.exp(shifted).sum(-1))
+    total = np.exp(shifted).sum(
+        slip.pick(axis, wrong_axis__in_sum=None, wrong_axis__first_in_sum=0), keepdims=True
+    )
+    total = slip.pick(total, mean_for_sum=total / x.shape[-1], not_normalized=1)
+    if slip("temperature_on_one_side"):
+        total = np.exp(x - x.max(-1, keepdims=True)).sum(-1, keepdims=True)
+    if slip("temperature_on_one_side__below"):
+        shifted = x - x.max(-1, keepdims=True)
+    if slip("shift_on_one_side__outside"):
+        total = np.exp(scaled).sum(-1, keepdims=True)
+    if floor := slip.pick(0, clipped=1e-7, clipped__12=1e-12, clipped__15=1e-15, clipped__300=1e-300):
+        return np.log(np.maximum(np.exp(shifted) / total, floor))
+    if floor := slip.pick(0, clipped__9=1e-9, clipped__8=1e-8, clipped__10=1e-10):
+        return np.log(np.exp(shifted) / total + floor)
+    if slip("log_added"):
+        return shifted + np.log(total)
+    if slip("divided_by_log"):
+        return shifted / np.log(total)
+    if slip("exp_left_in"):
+        return np.exp(shifted) - np.log(total)
     if slip("log_before_sum"):
         return shifted - shifted.sum(axis, keepdims=True)
     if slip("log_of_softmax"):
         return np.log(np.exp(shifted) / total)
     if slip("no_log"):
         return np.exp(shifted) / total
-    y = slip.pick(shifted, shift_on_one_side=scaled) - slip.pick(np.log(total), total_without_log=total)
+    y = slip.pick(shifted, shift_on_one_side=scaled) - slip.pick(
+        np.log(total), total_without_log=total, wrong_base=np.log10(total), wrong_base__two=np.log2(total)
+    )
     return y / temperature if slip("temperature_last") else y
 
 
@@ -238,6 +274,8 @@ log_softmax = Exercise(
         (np.array([[1.0, 3.0]]), 2.0),
         (numbers(rng, 2, 3), 0.5),
         (numbers(rng, 2, 3, 4), 3.0),
+        (numbers(rng, 3, 3), 1.5),
+        (numbers(rng, 4), 0.25),
     ],
     hard_cases=lambda rng: [(x, temperature) for temperature in (1.0, 0.5) for x in _EXTREME_LOGITS],
     attempt=_attempt_log,
@@ -249,22 +287,42 @@ log_softmax = Exercise(
             "Divide the scores, before all else.",
             "max_unscaled": "You subtract the maximum of x from x / temperature, so exp can still overflow. "
             "Divide first, and take the maximum of the result.",
+            "temperature_on_one_side": "Only one of your two terms uses the temperature. Divide once, at "
+            "the start.",
         },
         "From scores to probabilities": {
             "no_log": "You return the probabilities. Return their logarithms.",
             "total_without_log": "You subtract the total itself. The log of a/b is log a − log b.",
             "log_before_sum": "You take the log of each exponential and then add. "
             "Add the exponentials first, and take the log of their total.",
+            "mean_for_sum": "You take the mean of the exponentials. Take their sum.",
+            "not_normalized": "You return the shifted scores. Subtract the log of the sum of their "
+            "exponentials.",
+            "log_added": "You add the log of the total. The log of a/b is log a − log b.",
+            "divided_by_log": "You divide by the log of the total. The log of a/b is log a − log b.",
+            "exp_left_in": "Your first term is still an exponential. The log undoes that exp.",
+            "wrong_base": "You take the logarithm to base 2 or 10. Use the natural one, np.log.",
         },
-        "The axis": {"wrong_axis": "You do not always normalize along the last axis. Use axis=-1."},
+        "The axis": {
+            "wrong_axis": "You do not always normalize along the last axis. Use axis=-1.",
+            "missing_keepdims": "A max or sum has lost its axis and lines up with the columns. Use "
+            "keepdims=True.",
+            "max_wrong_axis": "You take the maximum over the first axis. Take it over the last.",
+        },
         "Overflow": {
-            "shift_on_one_side": "You shift the scores inside the sum, but not those that you "
-            "subtract it from.",
+            "shift_on_one_side": "You shift the scores in only one of the two terms. "
+            "The shift cancels only if it is in both.",
             "global_max": "You subtract the maximum of the whole array, so a low row underflows to 0. "
             "Subtract each row's own.",
             "log_of_softmax": "You take the log of a probability that has already underflowed to 0. "
             "Simplify log(exp(...) / total) on paper first.",
             "no_shift": "exp overflows on large scores. Subtract each row's maximum first.",
+            "max_added": "You add the maximum, which makes overflow come sooner. Subtract it.",
+            "shift_not_max": "You shift by the minimum or the mean, so a wide row still overflows. Use the "
+            "maximum.",
+            "clipped": "You keep the probability away from 0, so very low logs come out too high. Simplify "
+            "log(exp(...) / total) on paper, and no guard is needed.",
+            "negated": "You subtract the scores from their maximum, so the smallest wins. Turn it round.",
         },
     },
     hints=(

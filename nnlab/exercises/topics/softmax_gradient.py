@@ -20,12 +20,20 @@ def _softmax(slip: Slips, logits: np.ndarray) -> np.ndarray:
     axis = slip.pick(1, wrong_axis=0, wrong_axis__whole_array=None)
     keepdims = not slip("missing_keepdims")
     peak = logits.max(slip.pick(axis, global_max=None), keepdims=keepdims)
-    exponentials = np.exp(logits - slip.pick(peak, no_shift=0))
+    peak = slip.pick(
+        peak,
+        no_shift=0,
+        max_wrong_axis=logits.max(0),
+        shift_not_max=logits.min(1, keepdims=True),
+        shift_not_max__mean=logits.mean(1, keepdims=True),
+    )
+    exponentials = np.exp(slip.pick(logits - peak, negated=peak - logits))
+    exponentials = slip.pick(exponentials, no_exp=logits, no_exp__shifted=logits - peak)
     axis = slip.pick(axis, wrong_axis__in_sum=0, wrong_axis__whole_sum=None)
     total = exponentials.sum(axis, keepdims=slip.pick(keepdims, missing_keepdims__in_sum=False))
     if slip("not_normalized__unshifted"):
         return np.exp(logits)
-    p = exponentials / slip.pick(total, not_normalized=1)
+    p = exponentials / slip.pick(total, not_normalized=1, mean_for_sum=total / logits.shape[1])
     return np.log(p) if slip("log_probabilities") else p
 
 
@@ -62,6 +70,7 @@ def _averaged(slip: Slips, gradient: np.ndarray) -> np.ndarray:
         divided_by_classes=classes,
         divided_by_cells=gradient.size,
         divided_twice=samples**2,
+        times_samples=1 / samples,
     )
 
 
@@ -91,6 +100,10 @@ def _attempt(slip: Slips, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 _SOFTMAX_MISTAKES = {
+    "no_exp": "Your softmax never takes the exponentials. Apply exp before you divide by the sum.",
+    "negated": "You exponentiate the negative of the logits. Is the subtraction the wrong way round?",
+    "mean_for_sum": "Your softmax divides by the mean of the exponentials. Divide by their sum.",
+    "max_wrong_axis": "You take the maximum down the columns. Take it along each row.",
     "no_softmax": "You subtract the labels from the logits. The p in p − y is their softmax.",
     "sigmoid": "You apply the sigmoid to each logit. With a column for each class, p is the row's softmax.",
     "not_normalized": "Your p is only the exponentials. Divide each row by its sum.",
@@ -99,6 +112,7 @@ _SOFTMAX_MISTAKES = {
     "missing_keepdims": "A max or sum in your softmax has lost its axis. Use keepdims=True.",
 }
 _BATCH_MISTAKES = {
+    "times_samples": "You multiply by the number of samples. For the mean, divide by it.",
     "rows_merged": "You average the rows together. Each sample has its own logits, so it keeps its own row.",
     "not_averaged": "This is the gradient of the summed loss. For the mean, divide by the number of samples.",
     "divided_by_classes": "You divide by the number of classes. The mean is over the samples.",
@@ -106,6 +120,7 @@ _BATCH_MISTAKES = {
     "divided_twice": "You divide by the number of samples twice. Once is enough.",
 }
 _OVERFLOW_MISTAKES = {
+    "shift_not_max": "You shift by the minimum or the mean, so a wide row still overflows. Use the maximum.",
     "no_shift": "exp overflows on large logits. Subtract each row's maximum first.",
     "global_max": "You subtract the maximum of the whole array, so a low row underflows to 0/0. "
     "Subtract each row's own.",
@@ -128,6 +143,8 @@ cross_entropy_backward = Exercise(
         (np.array([[0.0, 30.0]]), np.array([0])),
         (np.array([[0.0, 1000.0]]), np.array([0])),
         (np.array([[0.0, 1.0], [1000.0, 1002.0]]), np.array([1, 0])),
+        (np.array([[3000.0, 0.0, -3000.0]]), np.array([0])),
+        (np.array([[-1002.0, -1000.0]]), np.array([0])),
     ],
     attempt=_attempt,
     mistakes={
@@ -184,12 +201,24 @@ def _softmax_backward(dp: np.ndarray, p: np.ndarray) -> np.ndarray:
 def _attempt_softmax_backward(slip: Slips, dp: np.ndarray, p: np.ndarray) -> np.ndarray:
     axis = slip.pick(-1, wrong_axis=0, wrong_axis__whole_array=None)
     terms = slip.pick(
-        dp * p, unweighted=dp, unweighted__mean=dp / p.shape[-1], mean_for_sum=dp * p / len(p.T)
+        dp * p,
+        unweighted=dp,
+        dp_not_averaged=p,
+        weighted_twice=dp * p**2,
+        unweighted__mean=dp / p.shape[-1],
+        mean_for_sum=dp * p / len(p.T),
     )
     average = terms.sum(axis, keepdims=not slip("missing_keepdims"))
     return slip.pick(
         p * (dp - average),
         average_not_scaled=p * dp - average,
+        dp_scaled_twice=p * (dp * p - average),
+        scaled_by_dp=dp * (p - average),
+        scaled_by_dp__average=dp * (dp - average),
+        scaled_by_dp__and_p=dp * p * (1 - average),
+        divided_by_p=(dp - average) / p,
+        average_multiplied=dp * p * average,
+        only_average_scaled=dp - p * average,
         outer_p_missing=dp - average,
         diagonal_only=dp * p * (1 - p),
         no_average=p * dp,
@@ -220,6 +249,13 @@ softmax_backward_bug = Exercise(
             "wrong_axis": "Your sum mixes samples. Each row has its own average, over the last axis.",
             "missing_keepdims": "Your average has lost its axis and lines up with the columns. "
             "Use keepdims=True.",
+            "dp_not_averaged": "You add up p alone, which gives 1. The average is of dp, weighted by p.",
+            "weighted_twice": "Your average weights dp by p twice. Once is enough.",
+            "dp_scaled_twice": "You multiply dp by p twice: weighted holds one p already.",
+            "scaled_by_dp": "You multiply the average by dp. Its factor is p alone.",
+            "divided_by_p": "You divide the difference by p. Multiply by it.",
+            "average_multiplied": "You multiply by the average. Subtract it from dp.",
+            "only_average_scaled": "You multiply only the average by p. dp needs that factor too.",
         },
         "Only the diagonal": {
             "diagonal_only": "You use p(1 − p) alone, the Jacobian's diagonal. "
@@ -238,6 +274,9 @@ def _attempt_distillation(
     slip: Slips, logits: np.ndarray, targets: np.ndarray, temperature: float
 ) -> np.ndarray:
     p = _softmax(slip, slip.pick(logits / temperature, cold_softmax=logits, heated=logits * temperature))
+    if slip("max_unscaled"):
+        exponentials = np.exp(logits / temperature - logits.max(1, keepdims=True))
+        p = exponentials / exponentials.sum(1, keepdims=True)
     if slip("divided_after_softmax"):
         p = Softmax()(logits) / temperature
     y = slip.pick(
@@ -246,9 +285,29 @@ def _attempt_distillation(
         targets_softened=Softmax()(targets / temperature),
         targets_softened__plain=Softmax()(targets),
     )
-    gradient = slip.pick(p - y, reversed=y - p, stopped_at_probabilities=-y / p)
+    if slip("divided_too_early"):
+        return (p / len(p) - y) / temperature
+    if slip("divided_too_early__labels"):
+        return (p - y / len(p)) / temperature
+    if slip("one_term_cooled"):
+        return (p - y / temperature) / len(p)
+    if slip("one_term_cooled__probabilities"):
+        return (p / temperature - y) / len(p)
+    if slip("loss_returned"):
+        return -(y * np.log(p)).sum(1).mean()
+    if slip("missing_brackets"):
+        return p - y / (len(p) * temperature)
+    gradient = slip.pick(
+        p - y,
+        reversed=y - p,
+        added=p + y,
+        no_targets=p,
+        diagonal_only=(p - y) * p * (1 - p),
+        weighted_by_targets=y * (p - 1),
+        stopped_at_probabilities=-y / p,
+    )
     slope = slip.pick(1 / temperature, last_link=1, times_temperature=temperature, squared=temperature**-2)
-    return _averaged(slip, gradient * slope)
+    return _averaged(slip, gradient * slip.pick(slope, times_temperature__squared=temperature**2))
 
 
 distillation_backward = Exercise(
@@ -267,6 +326,8 @@ distillation_backward = Exercise(
     ],
     hard_cases=lambda rng: [
         (np.array([[0.0, 1.0], [1000.0, 1002.0]]), np.array([[0.5, 0.5], [0.9, 0.1]]), 0.5),
+        (np.array([[3000.0, 0.0, -3000.0]]), np.array([[0.2, 0.5, 0.3]]), 2.0),
+        (np.array([[-3000.0, -3001.0]]), np.array([[0.2, 0.8]]), 4.0),
     ],
     attempt=_attempt_distillation,
     mistakes={
@@ -275,6 +336,12 @@ distillation_backward = Exercise(
             "reversed": "You compute y − p. The gradient points uphill, which is p − y.",
             "hardened": "You keep only each row's largest target. p − y holds for soft labels as they are.",
             "targets_softened": "You apply softmax to the targets, but they are probabilities already.",
+            "added": "You add the targets to p. Subtract them.",
+            "no_targets": "You never subtract the targets from p.",
+            "diagonal_only": "You multiply p − y by p(1 − p). Softmax's slope is already in p − y.",
+            "weighted_by_targets": "You compute y(p − 1), each logit's effect on its own term alone. It "
+            "also moves the other probabilities, and the sum of it all is p − y.",
+            "loss_returned": "You return the loss. Return its gradient, one number for each logit.",
         },
         "Back to the weights": {
             "cold_softmax": "Your p is the softmax of the raw logits. It must be the p of the forward pass, "
@@ -287,8 +354,16 @@ distillation_backward = Exercise(
             "times_temperature": "You multiply the gradient by the temperature. "
             "The slope of z / temperature is 1 / temperature.",
             "squared": "You divide the gradient by the temperature twice. The chain holds one such division.",
+            "one_term_cooled": "You divide only one of p and y by the temperature. Divide their difference.",
+            "missing_brackets": "You divide only the targets. Put brackets round p − y.",
+            "max_unscaled": "You subtract the maximum of the raw logits from the scaled ones, so exp can "
+            "still overflow. Divide first, and take the maximum of the result.",
         },
-        "A whole batch": _SOFTMAX_MISTAKES | _BATCH_MISTAKES,
+        "A whole batch": {
+            **_SOFTMAX_MISTAKES,
+            **_BATCH_MISTAKES,
+            "divided_too_early": "You divide only one of p and y by the number of samples. Subtract first.",
+        },
         "Sure and wrong": _OVERFLOW_MISTAKES,
     },
     hints=(
