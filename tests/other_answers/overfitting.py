@@ -4,7 +4,7 @@ import numpy as np
 def dropout(x, draws, rate, training):
     y = x.copy()
     if training:
-        y[draws <= rate] = 0
+        y[draws < rate] = 0
         y *= (1 - rate) ** -1
     return y
 

@@ -8,13 +8,24 @@ from nnlab.exercises import Exercise, Slips, numbers
 def _attempt_dropout(
     slip: Slips, x: np.ndarray, draws: np.ndarray, rate: float, training: bool
 ) -> np.ndarray:
+    if not training and slip("always_drops__unscaled"):
+        return x * (draws >= rate)
     if not slip.pick(training, always_drops=True, modes_swapped=not training):
         return x * slip.pick(
-            1, scales_inference=1 - rate, scales_inference__up=1 / (1 - rate), original=1 - rate
+            1,
+            scales_inference=1 - rate,
+            scales_inference__up=1 / (1 - rate),
+            original=1 - rate,
+            zero_at_inference=0,
         )
+    rate = slip.pick(rate, fixed_rate=0.2, fixed_rate__half=0.5)
     kept = slip.pick(
         draws >= rate,
+        boundary=draws > rate,
+        draws_as_mask=draws,
         keeps_the_dropped=draws < rate,
+        keeps_the_dropped__or_equal=draws <= rate,
+        rate_as_keep__or_equal=draws <= rate,
         rate_as_keep=draws < rate,
         other_draws=draws < 1 - rate,
         other_draws__high=draws >= 1 - rate,
@@ -27,11 +38,15 @@ def _attempt_dropout(
         original=1,
         divides_by_rate=1 / rate,
         rate_as_keep=1 / rate,
+        rate_as_keep__or_equal=1 / rate,
         scales_down=1 - rate,
         one_plus_rate=1 + rate,
+        times_rate=rate,
+        scaled_twice=(1 - rate) ** -2,
+        brackets_missing=1,
         counts_survivors=kept.size / max(kept.sum(), 1),
     )
-    return slip.pick(x, returns_mask=1) * kept * scale
+    return slip.pick(x, returns_mask=1) * kept * scale - slip.pick(0, brackets_missing=rate)
 
 
 dropout = Exercise(
@@ -46,6 +61,8 @@ dropout = Exercise(
         (np.array([4.0, 8.0, -2.0]), np.array([0.5, 0.1, 0.9]), 0.2, False),
         (numbers(rng, 3, 4), rng.permutation(np.linspace(0.02, 0.98, 12)).reshape(3, 4).round(2), 0.7, True),
         (numbers(rng, 2, 3, 2), rng.uniform(size=(2, 3, 2)).round(3), 0.4, True),
+        (np.array([4.0, 8.0, -2.0, 6.0]), np.array([0.25, 0.1, 0.9, 0.6]), 0.25, True),
+        (numbers(rng, 2, 2), np.array([[0.3, 0.8], [0.65, 0.1]]), 0.6, False),
     ],
     attempt=_attempt_dropout,
     mistakes={
@@ -54,6 +71,9 @@ dropout = Exercise(
             "rate_as_keep": "You treat rate as the chance of being kept. It is the chance of being dropped.",
             "other_draws": "You hold the draws against 1 − rate. Here a value is dropped when its draw is "
             "below rate.",
+            "boundary": "You drop a value whose draw equals rate. Only a draw below rate drops it.",
+            "draws_as_mask": "You multiply by the draws themselves. Compare them with rate to get a mask.",
+            "fixed_rate": "You use a fixed number in place of the rate argument.",
             "thresholds_x": "You compare x with rate. The draws decide what is dropped, whatever the values.",
             "drops_nothing": "You scale the values up, but drop none.",
             "returns_mask": "You return the mask. Multiply x by it.",
@@ -61,6 +81,11 @@ dropout = Exercise(
         "Keeping the mean": {
             "no_rescaling": "Your survivors keep their size, so the mean falls in training. Scale them up.",
             "divides_by_rate": "You divide by rate. Divide by the share that survives, 1 − rate.",
+            "times_rate": "You multiply the survivors by rate. Divide them by 1 − rate.",
+            "scaled_twice": "You divide by 1 − rate twice. Scale the mask or the output, but not both.",
+            "brackets_missing": "You divide by 1 and then subtract rate. Put brackets round 1 − rate.",
+            "zero_at_inference": "Your output at inference is all zeros. When training is False, x passes "
+            "unchanged.",
             "scales_down": "You multiply by 1 − rate, which shrinks the mean further. Divide by it.",
             "one_plus_rate": "You multiply by 1 + rate, which is too little: 0.8 × 1.2 is not 1. "
             "Divide by 1 − rate.",
@@ -89,17 +114,39 @@ def _split(X: np.ndarray, labels: np.ndarray, order: np.ndarray, count: int) -> 
 
 def _attempt_split(slip: Slips, X: np.ndarray, labels: np.ndarray, order: np.ndarray, count: int) -> Split:
     rows = np.arange(len(X))
-    held = slip.pick(order[:count], not_shuffled=rows[:count], wrong_end=order[-count:])
+    held = slip.pick(
+        order[:count],
+        not_shuffled=rows[:count],
+        wrong_end=order[-count:],
+        sets_swapped=order[count:],
+        held_not_shuffled=rows[:count],
+        unordered__both=np.sort(order[:count]),
+        shuffled_twice=order[order[:count]],
+    )
     rest = slip.pick(
         order[count:],
         overlap=rows[count:],
         overlap__all=order,
+        overlap__same=order[:count],
+        overlap__front=order[:-count],
+        overlap__one=order[count - 1 :],
+        inverted_numbers=~order[:count],
+        sets_swapped=order[:count],
+        shuffled_twice=order[order[count:]],
+        row_lost__last=order[count:-1],
+        unordered__both=np.sort(order[count:]),
         not_shuffled=rows[count:],
         wrong_end=order[:-count],
         row_lost=order[count + 1 :],
         unordered=np.sort(order[count:]),
     )
-    return X[rest], labels[slip.pick(rest, labels_left_behind=rows[count:])], X[held], labels[held]
+    if slip("held_shuffled_twice"):
+        held = order[held]
+    X_train, labels_train = (
+        X[slip.pick(rest, samples_left_behind=rows[count:])],
+        labels[slip.pick(rest, labels_left_behind=rows[count:])],
+    )
+    return X_train, labels_train, X[held], labels[slip.pick(held, labels_left_behind__held=rows[:count])]
 
 
 hold_out_bug = Exercise(
@@ -117,12 +164,21 @@ hold_out_bug = Exercise(
     mistakes={
         "Held-out data": {
             "overlap": "Some held-out rows are in your training set too.",
-            "labels_left_behind": "Your training samples are shuffled but their labels are not. Index both "
+            "labels_left_behind": "Your samples are shuffled but their labels are not. Index both "
             "with the same rows.",
+            "samples_left_behind": "Your training labels follow order but their samples do not. Index both "
+            "with the same rows.",
+            "held_not_shuffled": "Your held-out rows ignore order, so some are trained on too.",
+            "shuffled_twice": "You apply order twice. Once shuffles the rows.",
+            "held_shuffled_twice": "You shuffle the data and then pick the held-out rows by order again.",
+            "inverted_numbers": "~ turns row numbers into negative ones. It means 'the others' only for a "
+            "mask.",
+            "sets_swapped": "You train on the first count entries of order. Those are the ones to hold out.",
             "not_shuffled": "You ignore order. A file sorted by class would then hold out only one class.",
             "wrong_end": "You hold out the last count entries of order. The task asks for the first.",
-            "row_lost": "One row is in neither set. The second slice starts exactly where the first stops.",
-            "unordered": "You train on the right rows, but the task asks for them as order lists them.",
+            "row_lost": "One row is in neither set. The second slice runs from where the first "
+            "stops to the end.",
+            "unordered": "You take the right rows, but the task asks for them as order lists them.",
         },
     },
     hints=(
@@ -146,19 +202,55 @@ def _attempt_stopping(slip: Slips, losses: np.ndarray, patience: int) -> tuple[i
         stops_too_soon=patience - 1,
         no_patience=1,
         never_stops=len(losses),
+        fixed_patience=2,
+        fixed_patience__three=3,
     )
-    best, waited, last = 0, 0, slip.pick(len(losses) - 1, past_the_end=len(losses))
+    best, waited, last = (
+        0,
+        slip.pick(0, first_counts_as_bad=1, record_starts_at_zero=1),
+        slip.pick(
+            len(losses) - 1,
+            past_the_end=len(losses),
+            last_off_by_one__always=len(losses),
+            last_not_set=0,
+            last_not_set__minus_one=-1,
+        ),
+    )
     for epoch in range(1, len(losses)):
-        loss, record = losses[epoch], losses[slip.pick(best, against_previous=epoch - 1)]
+        loss = losses[epoch]
+        record = slip.pick(
+            losses[best],
+            against_previous=losses[epoch - 1],
+            against_previous__wait=losses[epoch - 1],
+            record_not_updated=losses[0],
+            record_starts_at_zero=0,
+        )
+        if epoch == 1 and slip("first_epoch_skipped"):
+            record = np.inf
         if slip.pick(loss < record, tie_improves=loss <= record, highest=loss > record):
             best, waited = epoch, slip.pick(0, never_reset=waited)
             continue
         waited += 1
-        if waited >= patience:
-            last = epoch
+        if slip.pick(waited, counts_all_epochs=epoch) >= patience:
+            last = slip.pick(
+                epoch,
+                last_off_by_one=epoch - 1,
+                last_off_by_one__count=epoch + 1,
+                last_off_by_one__always=epoch + 1,
+                last_is_the_end=len(losses) - 1,
+            )
             break
-    best = slip.pick(best, sees_the_future=int(losses.argmin()), keeps_the_last=last)
-    return slip.pick((best, last), counts_from_one=(best + 1, last + 1))
+    best = slip.pick(
+        best,
+        sees_the_future=int(losses.argmin()),
+        keeps_the_last=min(last, len(losses) - 1),
+        against_previous__wait=int(losses[: last + 1].argmin()),
+        best_not_updated=0,
+    )
+    last = slip.pick(last, last_from_best=best + patience)
+    return slip.pick(
+        (best, last), counts_from_one=(best + 1, last + 1), loss_for_position=(losses[best], last)
+    )
 
 
 early_stopping = Exercise(
@@ -173,6 +265,10 @@ early_stopping = Exercise(
         (np.array([5.0, 3.0, 3.0, 4.0, 6.0, 1.0]), 2),
         (np.array([9.0, 6.0, 7.0, 4.0, 8.0, 7.0, 5.0, 6.0, 2.0, 3.0]), 3),
         (np.array([2.0, 3.0, 4.0, 5.0, 6.0, 7.0]), 4),
+        (np.array([0.9, 0.5, 0.7, 0.6]), 4),
+        (np.array([3.0, 3.0, 4.0, 5.0, 6.0]), 2),
+        (np.array([150.0, 120.0, 130.0, 110.0, 140.0]), 1),
+        (np.array([0.5, 0.4, 0.3999, 0.6, 0.7, 0.8]), 2),
     ],
     attempt=_attempt_stopping,
     mistakes={
@@ -183,6 +279,23 @@ early_stopping = Exercise(
             "waits_too_long": "You wait one epoch too many. Stop when the wait equals patience.",
             "stops_too_soon": "You stop one epoch early. patience epochs must pass without a new best.",
             "against_previous": "You compare each loss with the one before. Compare it with the best so far.",
+            "fixed_patience": "You use a fixed number in place of the patience argument.",
+            "record_not_updated": "You compare every loss with the first. A new best must replace the "
+            "record.",
+            "record_starts_at_zero": "No loss ever beats your starting record. Start from infinity, or the "
+            "first loss.",
+            "first_epoch_skipped": "Epoch 0 can never be your best. It sets the first record.",
+            "first_counts_as_bad": "You count epoch 0 as a failure to beat itself. It sets the first record.",
+            "best_not_updated": "Your best stays 0. Note the position whenever the record falls.",
+            "loss_for_position": "You return the best loss. Return its position.",
+            "last_off_by_one": "Your last is one off. It is the position of the epoch at which patience runs "
+            "out.",
+            "last_is_the_end": "Your last is always the final loss, even when training stopped before it.",
+            "last_not_set": "When patience never runs out, your last keeps its starting value. It is "
+            "len(losses) − 1.",
+            "last_from_best": "Your last is always best + patience, but the losses may run out before that.",
+            "counts_all_epochs": "You hold the epoch's number against patience. Count the epochs since the "
+            "best.",
             "never_reset": "Your count of bad epochs runs on. A new best sets it back to zero.",
             "tie_improves": "You count an equal loss as a new best. Only a lower one is.",
             "sees_the_future": "Your best epoch comes after the stop, so training never reaches it.",

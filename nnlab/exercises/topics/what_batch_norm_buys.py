@@ -29,18 +29,36 @@ def _stacks(rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
             np.array([[[2, -1], [0.5, 1]], [[-1, 0.5], [4, 2]]]),
         ),
         (numbers(rng, 5, 4), numbers(rng, 3, 4, 4)),
+        (np.array([[3.0, -1.0], [-2.0, 4.0]]), np.array([[[2, -1], [0.5, 3]], [[1, -2], [3, 0.5]]])),
     ]
 
 
 def _attempt_size(slip: Slips, y: np.ndarray) -> float:
+    squares = y**2
+    total = squares.sum()
+    if slip("standard_deviation"):
+        return y.std()
+    if slip("variance"):
+        return y.var()
+    if slip("per_sample"):
+        return np.sqrt(squares.mean(1)).mean()
+    if slip("per_neuron"):
+        return np.sqrt(squares.mean(0)).mean()
+    if slip("axis_left"):
+        return np.sqrt(squares.mean(0))
+    if slip("axis_left__samples"):
+        return np.sqrt(squares.mean(1))
+    count = slip.pick(
+        y.size,
+        summed=1,
+        active_only=max(np.count_nonzero(y), 1),
+        wrong_count=len(y),
+        wrong_count__neurons=y.shape[1],
+        divided_after_root=y.size**2,
+    )
+    mean = np.abs(y).sum() / y.size
     return slip.pick(
-        np.sqrt(np.mean(y**2)),
-        no_root=np.mean(y**2),
-        standard_deviation=y.std(),
-        plain_mean=np.abs(y).mean(),
-        active_only=np.sqrt(np.sum(y**2) / max(np.count_nonzero(y), 1)),
-        summed=np.sqrt(np.sum(y**2)),
-        per_sample=np.sqrt(np.mean(y**2, axis=1)).mean(),
+        np.sqrt(total / count), no_root=total / count, plain_mean=mean, not_squared=np.sqrt(mean)
     )
 
 
@@ -50,25 +68,58 @@ _SIZE_MISTAKES = {
     "standard_deviation": "You use the standard deviation, which takes the mean away first. After a ReLU the "
     "mean is not zero, and it is part of the size.",
     "plain_mean": "You average the values themselves. Square them, average, and only then take the root.",
+    "variance": "You use the variance. The size is the root of the mean square, with no mean taken away.",
+    "not_squared": "You take the root of the plain mean. Square the values first.",
+    "wrong_count": "You divide the squares by the length of one axis. Average over every cell.",
+    "divided_after_root": "You divide by the count after taking the root. The mean goes under it.",
+    "per_neuron": "You take a root for each neuron and average those. Take one mean over the whole array.",
+    "axis_left": "You average along one axis only. One number describes the whole array.",
     "summed": "You add the squares up, so a larger batch would look like a larger signal. Average them.",
     "per_sample": "You take a root for each sample and average those. Take one mean over the whole array.",
 }
 _LAYER_MISTAKES = {
     "not_chained": "Every layer of yours is fed the original x. Each takes the output of the one before.",
+    "weights_first": "You compute W @ x. The samples are rows, so the product is x @ W.",
+    "elementwise": "You multiply x and W cell by cell. A layer is the matrix product x @ W.",
+    "relu_first": "Your ReLU comes before the product. It comes after.",
+    "relu_not_passed_on": "You measure after the ReLU, but hand the next layer the product without it.",
+    "negatives_kept": "Your ReLU keeps the negative values. It is np.maximum(product, 0).",
+    "same_weights": "Every layer of yours uses the first W.",
     "no_relu": "Your layers have no ReLU.",
     "before_relu": "You measure the product, before the ReLU. Measure what the layer hands on.",
     "transposed_weights": "You multiply by W transposed. W is (inputs, outputs), so the product is x @ W.",
 }
 
 
+def _attempt_layer(slip: Slips, x: np.ndarray, W: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what is measured, and what is handed on."""
+    if slip("weights_first"):
+        product = W @ x
+    elif slip("elementwise"):
+        product = x * W
+    else:
+        product = slip.pick(x, relu_first=np.maximum(x, 0)) @ slip.pick(W, transposed_weights=W.T)
+    y = slip.pick(
+        np.maximum(product, 0), no_relu=product, relu_first=product, negatives_kept=np.minimum(product, 0)
+    )
+    return slip.pick(y, before_relu=product), slip.pick(y, relu_not_passed_on=product)
+
+
 def _attempt_sizes(slip: Slips, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
     y, sizes = x, []
     for W in weights:
         before = slip.pick(y, not_chained=x)
-        product = before @ slip.pick(W, transposed_weights=W.T)
-        y = slip.pick(np.maximum(product, 0), no_relu=product)
-        sizes.append(_attempt_size(slip, slip.pick(y, before_relu=product, measures_input=before)))
-    return np.array(slip.pick(sizes, includes_input=[_attempt_size(slip, x), *sizes], one_layer=sizes[:1]))
+        measured, y = _attempt_layer(slip, before, slip.pick(W, same_weights=weights[0]))
+        sizes.append(_attempt_size(slip, slip.pick(measured, measures_input=before)))
+    return np.array(
+        slip.pick(
+            sizes,
+            includes_input=[_attempt_size(slip, x), *sizes],
+            one_layer=sizes[:1],
+            last_only=sizes[-1:],
+            last_only__number=sizes[-1],
+        )
+    )
 
 
 signal_sizes = Exercise(
@@ -85,6 +136,7 @@ signal_sizes = Exercise(
             **_LAYER_MISTAKES,
             "measures_input": "You measure what goes into each layer. Measure what comes out.",
             "includes_input": "Your list starts with the size of x. Give one size for each layer's output.",
+            "last_only": "You give only the last layer's size. Is the append outside the loop?",
             "one_layer": "You stop after the first layer. Is the return inside the loop?",
         },
     },
@@ -98,14 +150,32 @@ signal_sizes = Exercise(
 
 def _attempt_block(slip: Slips, x: np.ndarray, W: np.ndarray, epsilon: float) -> np.ndarray:
     axis = slip.pick(0, wrong_axis=1, wrong_axis__all=None)
-    product = slip.pick(x @ W, relu_first=np.maximum(x @ W, 0))
-    centered = product - slip.pick(product.mean(axis, keepdims=True), not_centered=0)
-    variance = product.var(axis, keepdims=True, ddof=slip.pick(0, n_minus_one=1))
+    product = slip.pick(x @ W, relu_first=np.maximum(x @ W, 0), relu_first__twice=np.maximum(x @ W, 0))
+    centered = product - slip.pick(
+        product.mean(slip.pick(axis, mean_axis=1, mean_axis__var=1), keepdims=True),
+        not_centered=0,
+        not_centered__anywhere=0,
+    )
+    over = slip.pick(axis, variance_axis=1)
+    squares = (
+        slip.pick(
+            centered, not_centered=product - product.mean(axis, keepdims=True), uncentered_variance=product
+        )
+        ** 2
+    )
+    variance = slip.pick(
+        squares.mean(over, keepdims=True),
+        mean_axis__var=product.var(0),
+        variance_axis__var=product.var(1, keepdims=True),
+        n_minus_one=product.var(0, ddof=1),
+        summed=squares.sum(0),
+    )
     deviation = slip.pick(
         np.sqrt(variance + epsilon),
         divides_by_variance=variance + epsilon,
         epsilon_misplaced=np.sqrt(variance) + epsilon,
         epsilon_misplaced__missing=np.sqrt(variance),
+        fixed_epsilon=np.sqrt(variance + 1e-3),
     )
     normalized = centered / deviation
     return slip.pick(np.maximum(normalized, 0), no_relu=normalized, relu_first=normalized)
@@ -126,6 +196,11 @@ hidden_layer_bug = Exercise(
     mistakes={
         "Normalizing between the layers": {
             "wrong_axis": "Your statistics mix different neurons. Each neuron gets its own, over the batch.",
+            "mean_axis": "Your variance runs over the batch, but your mean still mixes the neurons.",
+            "variance_axis": "Your mean runs over the batch, but your variance still mixes the neurons.",
+            "uncentered_variance": "Your variance squares the product itself. Square the centered values.",
+            "summed": "Your variance adds up the squares. Average them.",
+            "fixed_epsilon": "You use a fixed number in place of the epsilon argument.",
             "relu_first": "You normalize after the ReLU. The order here is product, batch norm, ReLU.",
             "no_relu": "The ReLU after the batch norm is missing.",
             "not_centered": "You do not subtract each neuron's mean.",
@@ -152,14 +227,19 @@ def _attempt_calibration(slip: Slips, x: np.ndarray, weights: np.ndarray) -> np.
     y, factors = x, []
     for W in weights:
         before = slip.pick(y, not_chained=x)
-        product = before @ slip.pick(W, transposed_weights=W.T)
-        y = slip.pick(np.maximum(product, 0), no_relu=product)
-        size = _attempt_size(slip, slip.pick(y, before_relu=product))
+        measured, y = _attempt_layer(slip, before, slip.pick(W, same_weights=weights[0]))
+        size = _attempt_size(slip, measured)
         if slip("keeps_input_size"):
             size = size / _attempt_size(slip, before)
-        factors.append(slip.pick(1 / size, inverted=size))
-        y = slip.pick(y / size, not_applied=y)
-    return np.array(factors)
+        factors.append(slip.pick(1 / size, inverted=size, inverted__unscaled=size))
+        y = slip.pick(
+            y / size,
+            not_applied=y,
+            inverted__unscaled=y,
+            applied_backwards=y * size,
+            applied_twice=y / size**2,
+        )
+    return np.array(slip.pick(factors, one_layer=factors[:1]))
 
 
 calibrate = Exercise(
@@ -174,8 +254,11 @@ calibrate = Exercise(
         "The size of a signal": _SIZE_MISTAKES,
         "Layer by layer": {
             **_LAYER_MISTAKES,
-            "not_applied": "You measure each layer as if the earlier ones were still unscaled. Their factors "
+            "not_applied": "Each factor also corrects for the earlier layers, as if unscaled. Their factors "
             "carry through to it, so apply each before going on.",
+            "applied_backwards": "You hand on the output times its size. Divide by the size.",
+            "applied_twice": "You apply each factor twice. Scale W or the output, but not both.",
+            "one_layer": "You stop after the first layer. Is the return inside the loop?",
             "keeps_input_size": "Your factors keep the signal at the size of x. The task asks for size 1.",
             "inverted": "You return the sizes. A layer whose output is too large needs a factor below 1.",
         },
