@@ -88,7 +88,7 @@ class CategoricalCrossEntropy(Loss):
             self._log_p = np.log(rows.clip(CLIP, 1 - CLIP))
         if y_true.dtype.kind == "i":
             self._true_cells = np.arange(len(rows)), y_true.ravel()
-            log_likelihood = self._log_p[self._true_cells]
+            self._log_p_true = log_likelihood = self._log_p[self._true_cells]
         else:
             y = as_rows(y_true)
             log_likelihood = (y * np.where(y > 0, self._log_p, 0)).sum(1)  # 0 × -inf counts as 0
@@ -101,7 +101,7 @@ class CategoricalCrossEntropy(Loss):
         if y_true.dtype.kind == "i":
             true = self._true_cells
             gradient = p if self.from_logits else np.zeros_like(p)
-            gradient[true] = np.expm1(log_p[true]) if self.from_logits else -1 / p[true]
+            gradient[true] = np.expm1(self._log_p_true) if self.from_logits else -1 / p[true]
         else:
             y = as_rows(y_true)
             others = y.sum(1, keepdims=True) - y  # 1 - y, also for soft labels that were rounded

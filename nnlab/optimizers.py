@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nnlab.blocks import Piece, plan_blocks
 from nnlab.inputs.arrays import Array
 from nnlab.inputs.settings import number
 from nnlab.layers.base import Layer
-from nnlab.layers.containers import Container
 from nnlab.summary import describe
-
-BLOCK = 2**15  # values updated at a time: few enough for a rule's arrays to stay in the processor's cache
 
 
 @dataclass
@@ -19,15 +17,15 @@ class Memory:
     """What an optimizer remembers of one model."""
 
     shapes: list[tuple[int, ...]]
-    averages: Array  # a row for each running average, a column for each value of each parameter
+    blocks: list[list[Piece]]
+    averages: list[list[Array]]  # for each block, the rule's running averages
     steps: int = 0
 
 
 class Optimizer:
     """A subclass gives the start of each running average in `_starts`, and its rule in `_change`.
 
-    Every rule treats each value by itself, so all gradients are joined into one flat array. That takes a
-    handful of NumPy calls for the model instead of a handful for each parameter.
+    Every rule treats each value by itself, so it is handed flat blocks of gradients, whatever their layers.
     """
 
     _starts: tuple[float, ...] = ()
@@ -37,57 +35,61 @@ class Optimizer:
         self.weight_decay = None if weight_decay is None else number(weight_decay, "weight_decay", least=0)
         self._memories: dict[Layer, Memory] = {}
 
-    def _change(self, gradient: Array, averages: Array, step: int) -> Array:
+    def _change(self, gradient: Array, averages: list[Array], step: int) -> Array:
         """Update `averages` in place and return what to subtract from the weights. `step` counts from 1."""
         raise NotImplementedError
 
     def step(self, model: Layer) -> None:
         """Move every parameter of `model`, in place, against the gradient from the latest `backward`."""
         params, grads = _params_and_grads(model)
-        if not params:
-            return
-        flat = np.concatenate(grads, axis=None)
-        memory = self._memory(model, params, flat)
-        for start in range(0, flat.size, BLOCK):
-            block = slice(start, start + BLOCK)
-            flat[block] = self._change(flat[block], memory.averages[:, block], memory.steps)
-        start = 0
-        for param in params:
-            if self.weight_decay:
-                param *= 1 - self.learning_rate * self.weight_decay
-            param -= flat[start : start + param.size].reshape(param.shape)
-            start += param.size
+        memory = self._memory(model, params)
+        for block, averages in zip(memory.blocks, memory.averages, strict=True):
+            gradient = np.concatenate([grads[index][rows] for index, rows, _, _ in block], axis=None)
+            change = self._change(gradient, averages, memory.steps)
+            for index, rows, shape, place in block:
+                weights = params[index][rows]
+                if self.weight_decay:
+                    weights *= 1 - self.learning_rate * self.weight_decay
+                weights -= change[place].reshape(shape)
 
-    def _memory(self, model: Layer, params: list[Array], flat: Array) -> Memory:
+    def _memory(self, model: Layer, params: list[Array]) -> Memory:
         shapes = [param.shape for param in params]
         memory = self._memories.get(model)
         if memory is None or memory.shapes != shapes:
-            averages = np.empty((len(self._starts), flat.size), flat.dtype)
-            averages.T[:] = self._starts
-            memory = self._memories[model] = Memory(shapes, averages)
-        memory.averages = memory.averages.astype(flat.dtype, copy=False)
-        memory.steps += 1
+            blocks = plan_blocks(shapes) if params else []
+            averages = [[np.full(block[-1].place.stop, start) for start in self._starts] for block in blocks]
+            memory = self._memories[model] = Memory(shapes, blocks, averages)
         if memory.steps % 64 == 0:
-            # A dead unit's averages decay into subnormal numbers, which many processors are very slow at.
-            memory.averages *= abs(memory.averages) > 1024 * np.finfo(flat.dtype).tiny
+            memory.averages = [
+                [_tidy(average, params[0].dtype) for average in row] for row in memory.averages
+            ]
+        memory.steps += 1
         return memory
 
     def __repr__(self) -> str:
         return describe(self)
 
 
+def _tidy(average: Array, dtype: np.dtype) -> Array:
+    """`average` in the weights' float type, with zero for values that are about to turn subnormal.
+
+    A dead neuron's averages decay that far, and many processors are very slow at subnormal numbers.
+    """
+    dtype = np.promote_types(dtype, np.float32)
+    return average.astype(dtype, copy=False) * (abs(average) > 1024 * np.finfo(dtype).tiny)
+
+
 def _params_and_grads(model: Layer) -> tuple[list[Array], list[Array]]:
     params, grads = [], []
-    for layer in model.walk():
-        if isinstance(layer, Container):
-            continue
+    for layer in model.leaves():
         for name, param in layer.params.items():
             gradient = layer.grads.get(name)
             if gradient is None:
                 raise ValueError(f"{layer!r} has no gradient for {name}. Call backward before step.")
-            if np.shape(gradient) != param.shape:
+            gradient = np.asarray(gradient)
+            if gradient.shape != param.shape:
                 raise ValueError(
-                    f"The gradient of {name} in {layer!r} has shape {np.shape(gradient)}, but {name} has "
+                    f"The gradient of {name} in {layer!r} has shape {gradient.shape}, but {name} has "
                     f"shape {param.shape}. Check the layer's backward pass with nnlab.verify."
                 )
             params.append(param)
@@ -110,7 +112,7 @@ class SGD(Optimizer):
         super().__init__(learning_rate, weight_decay)
         self.momentum, self.nesterov = number(momentum, "momentum", least=0, below=1), nesterov
 
-    def _change(self, gradient: Array, averages: Array, step: int) -> Array:
+    def _change(self, gradient: Array, averages: list[Array], step: int) -> Array:
         change, velocity = self.learning_rate * gradient, averages[0]
         if not self.momentum:
             return change
@@ -136,7 +138,7 @@ class Adagrad(Optimizer):
         self.epsilon = number(epsilon, "epsilon", least=0)
         self._starts = (self.initial_accumulator_value,)
 
-    def _change(self, gradient: Array, averages: Array, step: int) -> Array:
+    def _change(self, gradient: Array, averages: list[Array], step: int) -> Array:
         total_square = averages[0]
         total_square += gradient**2
         return self.learning_rate * gradient / np.sqrt(total_square + self.epsilon)
@@ -160,8 +162,8 @@ class RMSprop(Optimizer):
         self.momentum = number(momentum, "momentum", least=0, below=1)
         self.epsilon = number(epsilon, "epsilon", least=0)
 
-    def _change(self, gradient: Array, averages: Array, step: int) -> Array:
-        mean_square, velocity = averages[0], averages[1]
+    def _change(self, gradient: Array, averages: list[Array], step: int) -> Array:
+        mean_square, velocity = averages
         mean_square += (1 - self.rho) * (gradient**2 - mean_square)
         change = self.learning_rate * gradient / np.sqrt(mean_square + self.epsilon)
         if not self.momentum:
@@ -192,12 +194,16 @@ class Adam(Optimizer):
         self.beta_2 = number(beta_2, "beta_2", least=0, below=1)
         self.epsilon = number(epsilon, "epsilon", least=0)
 
-    def _change(self, gradient: Array, averages: Array, step: int) -> Array:
-        mean, mean_square = averages[0], averages[1]
-        mean += (1 - self.beta_1) * (gradient - mean)
-        mean_square += (1 - self.beta_2) * (gradient**2 - mean_square)
+    def _change(self, gradient: Array, averages: list[Array], step: int) -> Array:
+        # Each moving mean is (1 - beta) times a fading sum. Keeping the sums saves two passes.
+        total, total_square = averages
+        total *= self.beta_1
+        total += gradient
+        total_square *= self.beta_2
+        total_square += gradient * gradient
+        to_mean, to_root_mean = 1 - self.beta_1, math.sqrt(1 - self.beta_2)
         rate = self.learning_rate * math.sqrt(1 - self.beta_2**step) / (1 - self.beta_1**step)
-        return rate * mean / (np.sqrt(mean_square) + self.epsilon)
+        return rate * to_mean / to_root_mean * total / (np.sqrt(total_square) + self.epsilon / to_root_mean)
 
 
 class AdamW(Adam):

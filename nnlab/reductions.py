@@ -15,19 +15,29 @@ from nnlab.inputs.settings import Axes
 SHORT_ROW = 32
 
 
+@lru_cache(maxsize=32)
+def _ones(length: int, dtype: np.dtype) -> Array:
+    return np.ones((1, length), dtype)
+
+
 def sum_over(x: Array, axes: Axes) -> Array:
     """`x.sum(axes, keepdims=True)` for axes counted from the front."""
+    if x.ndim == 2 and len(axes) == 1:
+        ones = _ones(x.shape[axes[0]], x.dtype)
+        return x.dot(ones.T) if axes[0] else ones.dot(x)
     if x.flags.fnc:  # stored column by column: its transpose reshapes without a copy
         return sum_over(x.T, tuple(x.ndim - 1 - axis for axis in reversed(axes))).T
     for axis in axes:  # one axis at a time keeps each sum short, and so its rounding error small
-        ones, folded, result = _fold(x.shape, axis, x.dtype)
-        x = (ones @ x.reshape(folded) if len(folded) == 3 else x.reshape(folded) @ ones).reshape(result)
+        before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+        ones, width = _ones(length, x.dtype), prod(after)
+        total = x.reshape(-1, length).dot(ones.T) if width == 1 else ones @ x.reshape(-1, length, width)
+        x = total.reshape(*before, 1, *after)
     return x
 
 
 def mean_over(x: Array, axes: Axes) -> Array:
     total = sum_over(x, axes)
-    return total / (x.size // total.size)
+    return total / (x.size / total.size)
 
 
 def max_over(x: Array, axis: int) -> Array:
@@ -40,13 +50,3 @@ def as_rows(x: Array) -> Array:
     """`x` as a matrix with the same last axis. Short rows are stored column by column, to make long runs."""
     rows = x.reshape(-1, x.shape[-1])
     return np.asfortranarray(rows) if x.shape[-1] <= SHORT_ROW else rows
-
-
-@lru_cache(maxsize=64)
-def _fold(
-    shape: tuple[int, ...], axis: int, dtype: np.dtype
-) -> tuple[Array, tuple[int, ...], tuple[int, ...]]:
-    """The ones, the shape that lines `axis` up against them, and the shape of the sum."""
-    before, length, after = shape[:axis], shape[axis], shape[axis + 1 :]
-    folded = (-1, length, prod(after)) if prod(after) > 1 else (-1, length)
-    return np.ones(length, dtype), folded, (*before, 1, *after)

@@ -188,7 +188,8 @@ def _data_set(
             "Give one row of y for each row of X."
         )
     frames.require_same_order(X, y)
-    return samples, true_values
+    # A squared gradient vanishes in float16, so that is trained in float32.
+    return samples.astype(np.promote_types(samples.dtype, np.float32), copy=False), true_values
 
 
 def _require_kinds(**arguments: tuple[object, type]) -> None:

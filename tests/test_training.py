@@ -153,3 +153,22 @@ def test_memory_is_for_the_data_and_a_batch():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < every_activation / 5
+
+
+def test_float16_data_is_trained_in_float32():
+    half, single = network(2, 8, 3), network(2, 8, 3)
+    fit(half, X.astype(np.float16))
+    fit(single, X.astype(np.float16).astype(np.float32))
+    assert_array_equal(half.predict(X), single.predict(X))
+
+
+@pytest.mark.parametrize("shape", [(), (7,), (300, 250), (2, 40_000), (70_000,)])
+def test_parameters_of_any_size_are_updated_whole(shape):
+    layer, random = nn.Layer(), np.random.default_rng(0)
+    for name, size in (("before", 3), ("middle", shape), ("after", (2, 5))):
+        layer.params[name], layer.grads[name] = np.zeros(size), random.normal(size=size)
+    optimizer = nn.SGD(1, momentum=0.5)
+    optimizer.step(layer)
+    optimizer.step(layer)
+    for name, gradient in layer.grads.items():
+        assert_allclose(layer.params[name], -2.5 * gradient)

@@ -156,9 +156,8 @@ def measure_loss(name: str, options: dict[str, Any], shape: tuple[int, ...] = (3
 
     variable = tf.Variable(x)
     with tf.GradientTape() as tape:
-        theirs = twin(
-            labels, twin_head(variable) * 1
-        )  # the product stops Keras from going back to the logits
+        # The product stops Keras from going back to the logits.
+        theirs = twin(labels, twin_head(variable) * 1)
         average = tf.reduce_mean(theirs)
     ours = loss.forward(head(x), labels)
     dx = head.backward(loss.backward())

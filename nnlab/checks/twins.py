@@ -95,9 +95,8 @@ def _operation(layer: Any, x: Any, params: dict[str, Any], training: bool, mask:
         case nn.InstanceNorm() | nn.GroupNorm():
             groups = -1 if isinstance(layer, nn.InstanceNorm) else layer.groups
             norm = keras.layers.GroupNormalization(groups, epsilon=layer.epsilon, dtype="float64")
-            flat = tf.reshape(
-                x, (x.shape[0], -1, x.shape[-1])
-            )  # TensorFlow broadcasts over five axes at most
+            # TensorFlow broadcasts over five axes at most.
+            flat = tf.reshape(x, (x.shape[0], -1, x.shape[-1]))
             return tf.reshape(_with_weights(norm, flat, params, "gamma", "beta"), x.shape)
         case nn.RMSNorm():
             # Not the Keras layer, which lines its scale up with the last axes whichever axes it reduces.

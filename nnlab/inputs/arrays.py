@@ -15,7 +15,10 @@ def as_floats(value: ArrayLike, name: str) -> Array:
     """Floats keep their type and are not copied. Integers, booleans and lists become float64."""
     array = value if type(value) is np.ndarray else _as_array(value, name)
     if array.size == 0:
-        raise ValueError(f"{name} is empty (shape {array.shape}). Check the slice or filter that made it.")
+        raise ValueError(
+            f"{name} is empty (shape {array.shape}). Check the slice or filter that made it. "
+            "A file that was read with the wrong sep= has only one column to slice."
+        )
     if array.dtype.kind == "f":
         return array
     if array.dtype.kind not in "biu":
@@ -69,14 +72,15 @@ def require_all(valid: Array, values: Array, rule: str, cure: str) -> None:
 
 
 def require_shape(x: Array, layer: object, *expected: int | str) -> None:
-    """Refuse an input of the wrong shape. A word stands for any size, and "..." for any leading axes."""
-    wanted = expected[1:] if expected[0] == "..." else expected
-    found = x.shape[-len(wanted) :] if expected[0] == "..." else x.shape
-    if found != wanted and (
-        len(found) != len(wanted)
-        or any(isinstance(w, int) and w != f for w, f in zip(wanted, found, strict=True))
+    """Refuse an input of the wrong shape. A word stands for any size."""
+    if x.ndim != len(expected) or any(
+        isinstance(wanted, int) and wanted != size for wanted, size in zip(expected, x.shape, strict=True)
     ):
-        raise ValueError(
-            f"x has shape {x.shape}, but {layer!r} takes ({', '.join(map(str, expected))}). "
-            "Reshape or transpose x, or build the layer with sizes that fit it."
-        )
+        raise wrong_shape(x, layer, *expected)
+
+
+def wrong_shape(x: Array, layer: object, *expected: int | str) -> ValueError:
+    return ValueError(
+        f"x has shape {x.shape}, but {layer!r} takes ({', '.join(map(str, expected))}). "
+        "Reshape or transpose x, or build the layer with sizes that fit it."
+    )

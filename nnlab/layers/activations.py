@@ -17,7 +17,7 @@ class ReLU(Layer):
         return x.clip(0, np.inf)  # the same as np.maximum(x, 0), in half the time
 
     def _backward(self, dy: Array) -> Array:
-        return dy * (self.output > 0)
+        return (self.output > 0).astype(dy.dtype) * dy
 
 
 class LeakyReLU(Layer):
@@ -28,18 +28,22 @@ class LeakyReLU(Layer):
         self.slope = number(slope, "slope")
 
     def _forward(self, x: Array, training: bool) -> Array:
-        positive = (x > 0).astype(x.dtype)
-        slopes = positive + self.slope * (1 - positive)
-        self.steps = {"slopes": slopes}
-        return x * slopes
+        leak = np.asarray(self.slope * x)
+        return (np.maximum if self.slope <= 1 else np.minimum)(x, leak, out=leak)
 
     def _backward(self, dy: Array) -> Array:
-        return dy * self.steps["slopes"]
+        slopes = (self.input > 0).astype(dy.dtype)  # np.where(x > 0, 1, slope), in a third of the time
+        slopes *= 1 - self.slope
+        slopes += self.slope
+        return slopes * dy
 
 
 def sigmoid(x: Array) -> Array:
     with np.errstate(over="ignore"):  # 1 / inf is the right answer, 0
-        return 1 / (1 + np.exp(-x))
+        y = np.asarray(-x)  # the one new array; the rest happens in place
+        np.exp(y, out=y)
+        y += 1
+        return np.divide(1, y, out=y)
 
 
 class Sigmoid(Layer):
@@ -49,9 +53,8 @@ class Sigmoid(Layer):
         return sigmoid(x)
 
     def _backward(self, dy: Array) -> Array:
-        return (
-            dy * self.output * sigmoid(-self.input)
-        )  # y * (1 - y), but 1 - y would round to 0 for a large x
+        with np.errstate(over="ignore"):
+            return dy / (np.cosh(self.input) + 1) * 0.5  # y * (1 - y), without its rounding to 0
 
 
 class Tanh(Layer):
@@ -120,7 +123,7 @@ class Softmax(Layer):
         return y * (dy - sum_over(dy * y, (self.axis % y.ndim,)))
 
     def _check(self, largest: Array, axis: int) -> None:
-        if np.isinf(largest).any():
+        if np.count_nonzero(np.isinf(largest)):
             raise ValueError(
                 "x holds +inf, or only -inf along the axis, and neither has a softmax. Look for an overflow "
                 "in the layer before, or a mask that hides every score."

@@ -45,10 +45,8 @@ class Layer:
         x = as_floats(x if self.columns is None else frames.arrange(x, "x", self.columns), "x")
         self._take_on(x.dtype)
         attributes = vars(self)
-        attributes["input"], attributes["output"] = (
-            x,
-            None,
-        )  # a pass that fails leaves nothing to go back through
+        # A pass that fails leaves nothing to go back through.
+        attributes["input"], attributes["output"] = (x, None)
         y = np.asarray(self._forward(x, training, **options)).view()  # a view, since y may be the caller's x
         y.setflags(write=False)
         attributes["output"] = y
@@ -97,6 +95,10 @@ class Layer:
 
     def walk(self) -> list["Layer"]:
         """This layer and every layer inside it, in order."""
+        return [self]
+
+    def leaves(self) -> list["Layer"]:
+        """The layers of `walk` that are not containers: those that hold the arrays."""
         return [self]
 
     def _take_on(self, dtype: np.dtype) -> None:

@@ -35,6 +35,9 @@ class Container(Layer):
             layers += part.walk()
         return layers
 
+    def leaves(self) -> list[Layer]:
+        return [leaf for part in self.parts().values() for leaf in part.leaves()]
+
     def forward(self, x: ArrayLike, training: bool = False, **options: Any) -> Array:
         inner = self._inner_layers()
         y = super().forward(x, training, **options)
@@ -102,6 +105,9 @@ class Sequential(Container):
 
     def parts(self) -> dict[str, Layer]:
         return {str(index): layer for index, layer in enumerate(self.layers)}
+
+    def leaves(self) -> list[Layer]:
+        return [leaf for layer in self.layers for leaf in layer.leaves()]
 
     def _set_parts(self, parts: dict[str, Layer]) -> None:
         self.layers = list(parts.values())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nnlab.inputs.arrays import Array, require_shape
+from nnlab.inputs.arrays import Array, wrong_shape
 from nnlab.inputs.settings import Seed, as_random, number, whole
 from nnlab.layers.base import Layer
 from nnlab.layers.parameters import glorot
@@ -28,7 +28,8 @@ class Dense(Layer):
         self.params["b"] = np.zeros(output_size)
 
     def _forward(self, x: Array, training: bool) -> Array:
-        require_shape(x, self, "...", self.input_size)
+        if x.shape[-1:] != (self.input_size,):
+            raise wrong_shape(x, self, "...", self.input_size)
         product = times(x, self.params["W"])
         self.steps = {"product": product}
         return product + self.params["b"]
@@ -43,11 +44,12 @@ class Dense(Layer):
 
 
 def times(x: Array, W: Array) -> Array:
-    """x @ W as one large product. With more than two axes NumPy would make many small ones."""
-    return x @ W if x.ndim <= 2 else (x.reshape(-1, len(W)) @ W).reshape(*x.shape[:-1], -1)
+    """x @ W. `dot` starts sooner than `@`, and one large product is quicker than one for each sample."""
+    return x.dot(W) if x.ndim <= 2 else x.reshape(-1, len(W)).dot(W).reshape(*x.shape[:-1], -1)
 
 
 def weight_gradients(x: Array, dy: Array) -> tuple[Array, Array]:
     """dW and db for y = x @ W + b. Every row used the same weights, so the rows' gradients add up."""
-    x, dy = x.reshape(-1, x.shape[-1]), dy.reshape(-1, dy.shape[-1])
-    return x.T @ dy, sum_over(dy, (0,))[0]
+    if x.ndim != 2:
+        x, dy = x.reshape(-1, x.shape[-1]), dy.reshape(-1, dy.shape[-1])
+    return x.T.dot(dy), sum_over(dy, (0,))[0]

@@ -1,5 +1,6 @@
 """The normalization family: one formula, and five choices of which values share a statistic."""
 
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -21,6 +22,13 @@ def _other_axes(axes: Axes, rank: int) -> Axes:
     return tuple(axis for axis in range(rank) if axis not in axes)
 
 
+@lru_cache(maxsize=64)
+def _gamma_shapes(x_shape: tuple[int, ...], layout: Layout) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """gamma's own shape, and the one that lines it up with the grouped input."""
+    own = tuple(size for axis, size in enumerate(x_shape) if axis not in layout.shared)
+    return own, tuple(1 if axis in layout.shared else size for axis, size in enumerate(layout.shape))
+
+
 class Normalization(Layer):
     """gamma * (x - mean) / sqrt(variance + epsilon) + beta. A subclass chooses the axes in `_layout`."""
 
@@ -36,7 +44,7 @@ class Normalization(Layer):
         raise NotImplementedError
 
     def _forward(self, x: Array, training: bool) -> Array:
-        layout, spread = self._prepare(x)
+        self._prepared = layout, spread = self._prepare(x)
         grouped = x.reshape(layout.shape)
         steps = {} if grouped.shape == x.shape else {"grouped": grouped}
         centered, variance = self._statistics(grouped, layout.axes, training, steps)
@@ -54,20 +62,19 @@ class Normalization(Layer):
         """x less its mean, and its variance."""
         mean = mean_over(x, axes)
         centered = x - mean
-        leftover = mean_over(
-            centered, axes
-        )  # the mean's rounding error, which matters on top of a large offset
+        # The mean's rounding error, which matters on top of a large offset.
+        leftover = mean_over(centered, axes)
         centered -= leftover
         variance = _mean_square(centered, axes)
         steps.update(mean=mean + leftover, centered=centered, variance=variance)
         return centered, variance
 
     def _backward(self, dy: Array) -> Array:
-        (shape, axes, shared), spread = self._prepare(self.input)
+        (shape, axes, shared), spread = self._prepared
         dy, gamma, normalized = dy.reshape(shape), self.params["gamma"], self.steps["normalized"]
         self.grads["gamma"] = sum_over(dy * normalized, shared).reshape(gamma.shape)
         if self.CENTERS:
-            self.grads["beta"] = sum_over(dy, shared).reshape(gamma.shape).copy()
+            self.grads["beta"] = sum_over(dy, shared).reshape(gamma.shape)
         dnormalized = dy * gamma.reshape(spread)
         dx = self._through_statistics(dnormalized, axes) / self.steps["deviation"]
         return dx.reshape(self.input.shape)
@@ -82,21 +89,21 @@ class Normalization(Layer):
 
     def _prepare(self, x: Array) -> tuple[Layout, tuple[int, ...]]:
         """The layout for `x`, and the shape that lines gamma up with it. The first call builds."""
-        shape, axes, shared = layout = self._layout(x.shape)
+        _, axes, shared = layout = self._layout(x.shape)
         if self._in_batches and (0 not in shared or (0 in axes and not isinstance(self, BatchNorm))):
             raise ValueError(
                 f"{self!r} ties its parameters to row positions in the batch, so fit and predict cannot use "
                 "it. To normalize each sample by itself, use LayerNorm or InstanceNorm over its own axes."
             )
-        spanned = tuple(size for axis, size in enumerate(x.shape) if axis not in shared)
-        if not self.built:
+        spanned, spread = _gamma_shapes(x.shape, layout)
+        if self._starts:
             self._build(spanned, x.dtype)
         if self.params["gamma"].shape != spanned:
             raise ValueError(
                 f"x has shape {x.shape}, which needs gamma of shape {spanned}, but {self!r} made gamma with "
                 f"shape {self.params['gamma'].shape} at its first call. Use a new layer for this input."
             )
-        return layout, tuple(1 if axis in shared else size for axis, size in enumerate(shape))
+        return layout, spread
 
     @property
     def built(self) -> bool:

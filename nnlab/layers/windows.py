@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from nnlab.inputs.arrays import Array
 from nnlab.inputs.settings import pair, whole
@@ -50,8 +50,12 @@ class SlidingWindow(Layer):
 
     def _windows(self, padded: Array, size: tuple[int, int], writeable: bool = False) -> Array:
         """A view of shape (N, rows, columns, window height, window width, C). Nothing is copied."""
-        everywhere = sliding_window_view(padded, size, axis=(1, 2), writeable=writeable)  # type: ignore[call-overload]
-        return everywhere[:, :: self.stride[0], :: self.stride[1]].transpose(0, 1, 2, 4, 5, 3)
+        batch, height, width, channels = padded.shape
+        rows, columns = (height - size[0]) // self.stride[0] + 1, (width - size[1]) // self.stride[1] + 1
+        # In bytes: how far it is to the next sample, one pixel down, one pixel right, and the next channel.
+        sample, down, right, channel = padded.strides
+        strides = (sample, down * self.stride[0], right * self.stride[1], down, right, channel)
+        return as_strided(padded, (batch, rows, columns, *size, channels), strides, writeable=writeable)
 
     def _add_back(self, dcells: Iterable[Array], size: tuple[int, int]) -> Array:
         """dx, from one (N, rows, columns, C) gradient for each cell of the window, in reading order."""
