@@ -17,6 +17,7 @@ PRESSES, PLAY_SECONDS = 16, 5
 STOPWATCH = """(output, isPlot) => {
     window.elapsed = new Promise(resolve => {
         let start;
+        setTimeout(() => resolve(null), 2000);  // the new view looks like the old one
         output.addEventListener("keydown", event => start = event.timeStamp, {once: true, capture: true});
         const stop = () => requestAnimationFrame(() => resolve(performance.now() - start));
         if (isPlot) return output.addEventListener("load", stop, {once: true, capture: true});
@@ -49,7 +50,7 @@ def _latencies(page: Any, output: Any, is_plot: bool) -> list[float]:
         control.press(key)
         times.append(page.evaluate("window.elapsed"))
         page.wait_for_timeout(100)
-    return times
+    return [time for time in times if time is not None]
 
 
 def report() -> None:

@@ -195,15 +195,11 @@ class Adam(Optimizer):
         self.epsilon = number(epsilon, "epsilon", least=0)
 
     def _change(self, gradient: Array, averages: list[Array], step: int) -> Array:
-        # Each moving mean is (1 - beta) times a fading sum. Keeping the sums saves two passes.
-        total, total_square = averages
-        total *= self.beta_1
-        total += gradient
-        total_square *= self.beta_2
-        total_square += gradient * gradient
-        to_mean, to_root_mean = 1 - self.beta_1, math.sqrt(1 - self.beta_2)
+        mean, mean_square = averages
+        mean += (1 - self.beta_1) * (gradient - mean)
+        mean_square += (1 - self.beta_2) * (gradient**2 - mean_square)
         rate = self.learning_rate * math.sqrt(1 - self.beta_2**step) / (1 - self.beta_1**step)
-        return rate * to_mean / to_root_mean * total / (np.sqrt(total_square) + self.epsilon / to_root_mean)
+        return rate * mean / (np.sqrt(mean_square) + self.epsilon)
 
 
 class AdamW(Adam):

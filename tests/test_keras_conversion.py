@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nnlab as nn
@@ -152,6 +153,17 @@ def test_an_exported_model_trains_on_two_devices_positions_included(shipped):
     assert loss[-1] < loss[0] / 2
     trained = from_keras(keras.models.load_model(folder / "trained.keras", compile=False))
     assert np.abs(trained.layers[1].W - models["transformer"].layers[1].W).max() > 0.01
+
+
+@pytest.mark.parametrize("names", [["größe / cm", "b", "c d"], [2, 0, 1], [("a", 1), ("a", 2), ("b", 1)]])
+def test_column_names_survive_a_file(names, tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(4, 3)), columns=names)
+    model = nn.Dense(3, 1, rng=0)
+    nn.fit(model, table, np.ones(4), loss=nn.MeanSquaredError(), optimizer=nn.SGD(), progress=False)
+    nn.to_keras(model, (3,)).save(tmp_path / "model.keras")
+    loaded = keras.models.load_model(tmp_path / "model.keras")
+    np.testing.assert_allclose(loaded.predict(table.to_numpy(), verbose=0), model.predict(table), atol=1e-6)
+    np.testing.assert_array_equal(nn.from_keras(loaded).predict(table[names[::-1]]), model.predict(table))
 
 
 def test_a_length_may_vary():

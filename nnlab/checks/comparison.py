@@ -55,11 +55,8 @@ def judge(name: str, ours: Any, theirs: Any, tolerance: float | None = None, uni
     tolerance = TOLERANCES[kind] if tolerance is None else tolerance
     floor = tolerance * FLOORS.get(kind, 0.0) * unit
 
-    a, b = a.astype(np.float64), b.astype(np.float64)
-    with np.errstate(invalid="ignore", over="ignore"):
-        gaps = np.where(a == b, 0.0, np.abs(a - b))
-    gaps = np.where(np.isnan(gaps), np.inf, gaps)
-    scale = max(np.abs(side[np.isfinite(side)]).max(initial=0.0) for side in (a, b))
+    a, b = a.astype(np.float64, copy=False), b.astype(np.float64, copy=False)
+    gaps, scale = _gaps(a, b), max(_largest_finite(a), _largest_finite(b))
     wrong = gaps > tolerance * scale
     error = float(gaps.max() / (scale or 1.0))
 
@@ -70,6 +67,22 @@ def judge(name: str, ours: Any, theirs: Any, tolerance: float | None = None, uni
         return Row(name, "agree", f"to a relative tolerance of {_short(tolerance)} ({about})", error)
     detail = f"{_describe(a, b, gaps, wrong)} (relative tolerance {_short(tolerance)})"
     return Row(name, "differ", detail, error)
+
+
+def _gaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """|a − b|, where equal infinities are 0 apart and NaN is infinitely far from everything."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = np.asarray(a - b)
+    np.abs(gaps, out=gaps)
+    undefined = np.isnan(gaps)
+    gaps[undefined] = np.where(a[undefined] == b[undefined], 0.0, np.inf)
+    return gaps
+
+
+def _largest_finite(values: np.ndarray) -> float:
+    finite = np.isfinite(values)
+    values = values if finite.all() else values[finite]
+    return max(values.max(initial=0.0), -values.min(initial=0.0))
 
 
 def _is_rounding_noise(a: np.ndarray, b: np.ndarray, scale: float, floor: float) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import nnlab as nn
+from nnlab.checks.columns import input_name
 from nnlab.checks.reference import keras
 from nnlab.checks.twins import ATTENTION_PARAMS
 
@@ -34,7 +35,8 @@ def to_keras(model: nn.Layer, input_shape: tuple[int | None, ...], *, dtype: Any
     model = deepcopy(model)  # trial passes below make any missing parameters
     first = next((layer for layer in model.walk() if not isinstance(layer, nn.Container)), None)
     shape = tuple(size and int(size) for size in shape)
-    inputs = keras.Input(shape, dtype="int32" if type(first) is nn.Embedding else dtype)
+    input_type = "int32" if type(first) is nn.Embedding else dtype
+    inputs = keras.Input(shape, dtype=input_type, name=input_name(model.columns))
     outputs = _convert(model, inputs, dtype)
     return keras.Model(inputs, keras.layers.Identity(dtype=dtype)(inputs) if outputs is inputs else outputs)
 

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 import nnlab as nn
+from nnlab.checks.columns import columns_in
 from nnlab.checks.exporting import WEIGHT_ORDER
 from nnlab.checks.reference import keras
 
@@ -62,7 +63,9 @@ def from_keras(keras_model: Any) -> nn.Sequential:
             f"from_keras takes a Keras model, not {type(keras_model).__name__}. Put a single layer in "
             "keras.Sequential([keras.Input(shape), layer]); open a file with keras.models.load_model."
         )
-    return _Reader().model(keras_model)
+    model = _Reader().model(keras_model)
+    model.columns = columns_in(keras_model.inputs[0].name)
+    return model
 
 
 @dataclass

@@ -46,7 +46,7 @@ class Layer:
         self._take_on(x.dtype)
         attributes = vars(self)
         # A pass that fails leaves nothing to go back through.
-        attributes["input"], attributes["output"] = (x, None)
+        attributes["input"], attributes["output"] = x, None
         y = np.asarray(self._forward(x, training, **options)).view()  # a view, since y may be the caller's x
         y.setflags(write=False)
         attributes["output"] = y
