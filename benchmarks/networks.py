@@ -42,7 +42,7 @@ NETWORKS = [
     Network("784-256-128-10", 128, (784,), dense(784, 256, 128, 10), 200, 1.5),
     Network("784-1024-1024-10", 512, (784,), dense(784, 1024, 1024, 10), 20, 1),
     Network("28×28×1, conv 16, conv 32", 64, (28, 28, 1), convolutional(1, 16, 32, flat=800), 60, 0.7),
-    # These have no target. They show whether the speed carries over to sizes that nothing was tuned to.
+    # These have no target. They show whether the speed carries over to other sizes.
     Network("13-40-40-40-5", 50, (13,), dense(13, 40, 40, 40, 5), 600),
     Network("200-300-100-26, batch norm", 96, (200,), dense(200, 300, 100, 26, norm=True), 200),
     Network("14×14×3, conv 12", 40, (14, 14, 3), convolutional(3, 12, flat=432), 200),
