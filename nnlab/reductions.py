@@ -36,6 +36,8 @@ def sum_over(x: Array, axes: Axes) -> Array:
 
 
 def mean_over(x: Array, axes: Axes) -> Array:
+    if x.itemsize == 2:  # a float16 sum overflows at 65,504
+        return mean_over(x.astype(np.float32), axes).astype(x.dtype)
     total = sum_over(x, axes)
     return total / (x.size / total.size)
 

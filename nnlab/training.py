@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from nnlab.inputs import frames
 from nnlab.inputs.arrays import Array, as_finite, as_samples
 from nnlab.inputs.settings import Seed, as_random, whole
-from nnlab.layers.activations import Sigmoid, Softmax
+from nnlab.layers.activations import InfiniteScores, Sigmoid, Softmax
 from nnlab.layers.base import Layer
 from nnlab.layers.containers import Sequential
 from nnlab.layers.convolution import Conv2D
@@ -36,7 +36,7 @@ class History:
     def __repr__(self) -> str:
         # No figures: they differ between processors, and a notebook records a cell that ends in `fit`.
         kept = [name for name, figures in vars(self).items() if figures]
-        return f"History of {len(self.loss)} epochs: {', '.join(kept)}"
+        return f"History of {len(self.loss)} epoch{'s' * (len(self.loss) != 1)}: {', '.join(kept)}"
 
 
 class Diverged(ValueError):
@@ -117,8 +117,11 @@ def fit(
 
 
 def _forward(layers: list[Layer], loss: Loss, x: Array, y: Array) -> float:
-    for layer in layers:
-        x = layer.forward(x, True)
+    try:
+        for layer in layers:
+            x = layer.forward(x, True)
+    except InfiniteScores:
+        return math.inf
     losses = loss.forward_unchecked(x, y) if type(loss).forward is Loss.forward else loss.forward(x, y)
     return float(losses.sum()) / losses.size
 

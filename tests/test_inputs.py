@@ -95,6 +95,12 @@ def test_variance_in_float32_survives_a_large_offset_and_huge_values():
     assert_allclose(nn.LayerNorm()(np.float32([[1e20, 3e20]])), [[-1, 1]], rtol=1e-6)
 
 
+def test_a_float16_batch_whose_sum_would_overflow():
+    y = nn.BatchNorm()(np.float16([[800], [1000]] * 200), training=True)
+    assert y.dtype == np.float16
+    assert_allclose(y[:2], [[-1], [1]], atol=1e-3)
+
+
 def called_twice(layer, first, second):
     layer(np.ones(first))
     layer(np.ones(second))

@@ -105,6 +105,12 @@ def test_a_diverging_run_stops_and_names_the_step():
         fit(nn.Dense(2, 1, rng=0), 100 * X, y, loss=nn.MeanSquaredError(), optimizer=nn.SGD(10), epochs=50)
 
 
+def test_scores_that_overflow_inside_the_model_count_as_divergence():
+    model, sequences = nn.MultiHeadAttention(2, 1, rng=0), X.reshape(-1, 3, 2).astype(np.float32)
+    with pytest.raises(nn.Diverged, match="step 2"):
+        fit(model, sequences, sequences, loss=nn.MeanSquaredError(), optimizer=nn.SGD(1e25))
+
+
 def test_a_second_fit_carries_on_after_an_interrupt():
     class Interrupted(nn.Adam):
         calls = 0

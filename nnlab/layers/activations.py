@@ -99,6 +99,10 @@ class GELU(Layer):
         return dy * (gate + x * dgate)
 
 
+class InfiniteScores(ValueError):
+    """Softmax's refusal, which `fit` takes for a sign of divergence."""
+
+
 class Softmax(Layer):
     """Turn scores into probabilities that sum to 1 along `axis`. A score of -inf gets probability 0."""
 
@@ -124,7 +128,7 @@ class Softmax(Layer):
 
     def _check(self, largest: Array, axis: int) -> None:
         if np.count_nonzero(np.isinf(largest)):
-            raise ValueError(
+            raise InfiniteScores(
                 "x holds +inf, or only -inf along the axis, and neither has a softmax. Look for an overflow "
                 "in the layer before, or a mask that hides every score."
             )
