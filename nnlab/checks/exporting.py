@@ -33,7 +33,7 @@ def to_keras(model: nn.Layer, input_shape: tuple[int | None, ...], *, dtype: Any
         raise ValueError(f'dtype must be "float32" or "float64", not {dtype!r}.')
 
     model = deepcopy(model)  # trial passes below make any missing parameters
-    first = next((layer for layer in model.walk() if not isinstance(layer, nn.Container)), None)
+    first = next(iter(model.leaves()), None)
     shape = tuple(size and int(size) for size in shape)
     input_type = "int32" if type(first) is nn.Embedding else dtype
     inputs = keras.Input(shape, dtype=input_type, name=input_name(model.columns))

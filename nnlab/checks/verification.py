@@ -56,14 +56,13 @@ def _prepared(layer: nn.Layer, x: np.ndarray, mask: Any) -> nn.Layer:
     layer = deepcopy(layer)
     _forward(layer, x, False, mask)
     rng = np.random.default_rng(0)
-    for inner in layer.walk():
-        if not isinstance(inner, nn.Container):
-            for name, value in list(inner.params.items()):
-                value = np.asarray(value, np.float64)
-                # A gamma of all ones would hide a backward pass that forgets to multiply by it.
-                if np.unique(value).size == 1:
-                    value += rng.uniform(0.05, 0.25, value.shape)
-                inner.params[name] = value
+    for inner in layer.leaves():
+        for name, value in list(inner.params.items()):
+            value = np.asarray(value, np.float64)
+            # A gamma of all ones would hide a backward pass that forgets to multiply by it.
+            if np.unique(value).size == 1:
+                value += rng.uniform(0.05, 0.25, value.shape)
+            inner.params[name] = value
     return layer
 
 
@@ -106,7 +105,7 @@ class _Pass:
             self.gradients = None
         else:
             self.gradients = {"x": dx} | {f"params {name}": value for name, value in self.layer.grads.items()}
-        first = next((inner for inner in self.start.walk() if not isinstance(inner, nn.Container)), None)
+        first = next(iter(self.start.leaves()), None)
         no_dx = self.gradients is not None and self.gradients["x"] is None
         self.takes_indices = isinstance(first, nn.Embedding) or (no_dx and self.x.dtype.kind != "f")
 
