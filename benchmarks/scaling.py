@@ -3,6 +3,8 @@
 import tracemalloc
 from collections.abc import Callable
 
+import pandas as pd
+
 import nnlab
 from benchmarks.timing import print_table, seconds
 
@@ -11,8 +13,12 @@ def _jobs(samples: int) -> dict[str, Callable[[], object]]:
     X, y = nnlab.datasets.spiral(samples // 4, 4)
     model = nnlab.Sequential([nnlab.Dense(2, 256), nnlab.ReLU(), nnlab.Dense(256, 4), nnlab.Softmax()])
     loss, optimizer, predictions = nnlab.CategoricalCrossEntropy(), nnlab.Adam(), model.predict(X)
+    table = pd.DataFrame({"across": X[:, 0], "up": X[:, 1]})
     return {
         "fit": lambda: nnlab.fit(model, X, y, loss=loss, optimizer=optimizer, epochs=1, progress=False),
+        "fit, from a DataFrame": lambda: nnlab.fit(
+            model, table, y, loss=loss, optimizer=optimizer, epochs=1, progress=False
+        ),
         "predict": lambda: model.predict(X),
         "accuracy": lambda: nnlab.accuracy(predictions, y),
         "compare": lambda: nnlab.compare(predictions, predictions),

@@ -82,6 +82,8 @@ def fit(
         X_held, y_held = _data_set(*validation, "validation ", columns, y_columns)
         model.predict(X_held[:1])
         y_held = loss.as_targets(y_held, (len(X_held), *output_shape))
+    # A DataFrame's values come column by column, and `take` would reorder all of them for every batch.
+    X, y = np.ascontiguousarray(X), np.ascontiguousarray(y)
     model.columns = columns
     for layer in model.walk():
         layer.output = None  # the weights are about to move, so an earlier forward pass has no gradient

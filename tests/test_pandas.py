@@ -1,6 +1,7 @@
 """Tables as they come from one `pandas.read_csv` call."""
 
 import io
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -73,3 +74,27 @@ def test_labels_that_were_shuffled_apart_from_their_rows_are_refused():
 def test_a_single_column_is_one_feature():
     layer = nn.Dense(1, 2)
     assert_array_equal(layer.predict(read()["height"]), layer(np.array([[1.5], [1.8], [1.6]])))
+
+
+def test_a_step_copies_its_batch_and_not_the_table():
+    table = pd.DataFrame({column: np.linspace(0, 1, 5_000) for column in "abcdefgh"})
+    extra = []
+
+    class Watched(nn.SGD):
+        def step(self, model):
+            now, peak = tracemalloc.get_traced_memory()
+            extra.append(peak - now)
+            tracemalloc.reset_peak()
+
+    tracemalloc.start()
+    nn.fit(
+        nn.Dense(8, 8),
+        table,
+        table,
+        loss=nn.MeanSquaredError(),
+        optimizer=Watched(),
+        epochs=1,
+        progress=False,
+    )
+    tracemalloc.stop()
+    assert max(extra[1:]) < table.to_numpy().nbytes / 10
