@@ -41,19 +41,19 @@ class MultiHeadAttention(Layer):
         require_shape(x, self, "N", "T", self.size)
         queries, keys, values = (self._split(self._project(x, role)) for role in ROLES)
         scores = (queries / math.sqrt(self.depth)) @ keys.mT
-        self._softmax = Softmax()
+        self._softmax, self._sees_any = Softmax(), None
         if (allowed := self._allowed(mask, *x.shape[:2])) is None:
             weights = self._softmax(scores)
         else:
             # A row of nothing but -inf has no softmax, so such a row goes in unmasked and is zeroed after.
             sees_any = allowed.any(-1, keepdims=True)
             weights = self._softmax(scores + np.where(sees_any & ~allowed, -np.inf, 0).astype(x.dtype))
-            weights = weights if sees_any.all() else weights * sees_any
+            if not sees_any.all():
+                weights, self._sees_any = weights * sees_any, sees_any
         mixed = weights @ values
         self.steps = dict(
             queries=queries, keys=keys, values=values, scores=scores, weights=weights, mixed=mixed
         )
-        self._sees_any = None if allowed is None or sees_any.all() else sees_any
         return self._project(self._merge(mixed), "output")
 
     def _backward(self, dy: Array) -> Array:

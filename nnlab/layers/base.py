@@ -112,9 +112,8 @@ class Layer:
         other = copy.copy(self)
         other.steps, other._in_batches = {}, True
         for kind in ("params", "state"):
-            if arrays := vars(self).get(
-                kind
-            ):  # its own dict, so that float32 data does not round our weights
+            # Its own dict, so that float32 data does not round our weights.
+            if arrays := vars(self).get(kind):
                 setattr(other, kind, Arrays(arrays))
         return other
 

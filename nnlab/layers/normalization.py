@@ -18,8 +18,10 @@ class Layout(NamedTuple):
     shared: Axes  # gamma and beta are the same all along these axes
 
 
-def _other_axes(axes: Axes, rank: int) -> Axes:
-    return tuple(axis for axis in range(rank) if axis not in axes)
+def _layout_spanning(axes: Axes, shape: tuple[int, ...]) -> Layout:
+    """The statistics reduce the very axes that gamma spans."""
+    axes = resolve_axes(axes, len(shape))
+    return Layout(shape, axes, shared=tuple(axis for axis in range(len(shape)) if axis not in axes))
 
 
 @lru_cache(maxsize=64)
@@ -202,8 +204,7 @@ class LayerNorm(Normalization):
         self.axes = axis_set(axes)
 
     def _layout(self, shape: tuple[int, ...]) -> Layout:
-        axes = resolve_axes(self.axes, len(shape))
-        return Layout(shape, axes, shared=_other_axes(axes, len(shape)))
+        return _layout_spanning(self.axes, shape)
 
 
 class RMSNorm(Normalization):
@@ -216,8 +217,7 @@ class RMSNorm(Normalization):
         self.axes = axis_set(axes)
 
     def _layout(self, shape: tuple[int, ...]) -> Layout:
-        axes = resolve_axes(self.axes, len(shape))
-        return Layout(shape, axes, shared=_other_axes(axes, len(shape)))
+        return _layout_spanning(self.axes, shape)
 
     def _statistics(
         self, x: Array, axes: Axes, training: bool, steps: dict[str, Array]

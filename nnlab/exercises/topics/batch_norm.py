@@ -8,8 +8,7 @@ import numpy as np
 
 from nnlab import BatchNorm
 from nnlab.exercises import Exercise, Slips, numbers
-
-Axes = tuple[int, ...]
+from nnlab.inputs.settings import Axes
 
 
 def batch_norm_layer(gamma: np.ndarray, beta: np.ndarray, axes: Axes, epsilon: float) -> BatchNorm:

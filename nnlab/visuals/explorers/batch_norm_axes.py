@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nnlab.inputs.arrays import Array, as_finite
+from nnlab.inputs.settings import Axes
 from nnlab.layers.normalization import BatchNorm
 from nnlab.visuals.arrays import show
 from nnlab.visuals.controls import Choice, Ticks
 from nnlab.visuals.explorer import Explorer, View
 from nnlab.visuals.layout import axis_names
 from nnlab.visuals.tables import Table
-
-Axes = tuple[int, ...]
 
 SCALE, OFFSET = 2, 1
 MOST_VALUES = 5_000_000
