@@ -10,7 +10,7 @@ import numpy as np
 
 import nnlab
 from benchmarks.timing import print_table, seconds
-from nnlab.exercises.catalogue import TOPICS, exercises_in
+from nnlab.course.catalogue import TOPICS, exercises_in
 from nnlab.visuals import show
 
 

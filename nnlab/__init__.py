@@ -37,7 +37,8 @@ from nnlab.training import Diverged, History, fit
 
 if TYPE_CHECKING:
     from nnlab import visuals
-    from nnlab.checks import compare, from_keras, to_keras, verify
+    from nnlab.checks import compare, verify
+    from nnlab.conversion import from_keras, to_keras
     from nnlab.exercises import check, hint
 
 __all__ = [
@@ -54,7 +55,9 @@ def __getattr__(name: str) -> Any:
     """Load everything that is not maths on first use, so that `import nnlab` stays quick."""
     if name == "visuals":
         return import_module("nnlab.visuals")
-    if name in ("compare", "verify", "to_keras", "from_keras"):
+    if name in ("to_keras", "from_keras"):
+        return getattr(import_module("nnlab.conversion"), name)
+    if name in ("compare", "verify"):
         return getattr(import_module("nnlab.checks"), name)
     if name in ("check", "hint"):
         return getattr(import_module("nnlab.exercises"), name)

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from nnlab.course.catalogue import find
 from nnlab.exercises import general_mistakes
-from nnlab.exercises.catalogue import find
 from nnlab.exercises.evidence import Evidence
 from nnlab.exercises.exercise import Case, Exercise
 from nnlab.exercises.feedback import Feedback

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from nnlab.exercises.catalogue import find
+from nnlab.course.catalogue import find
 from nnlab.exercises.feedback import panel
 
 _reached: dict[str, int] = {}

@@ -1,0 +1,90 @@
+"""What every exercise must satisfy. Select one topic with `-k "topic_softmax-"`."""
+
+import inspect
+import json
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import nnlab.exercises  # noqa: F401
+
+from nnlab.course.catalogue import TOPICS, exercises_in, find
+from nnlab.exercises import check, hint
+from nnlab.exercises.exercise import mistake_of
+
+ROOT = Path(__file__).parents[2]
+EXERCISES = [(topic, exercise) for topic in TOPICS for exercise in exercises_in(topic)]
+every_exercise = pytest.mark.parametrize(
+    ("topic", "exercise"), EXERCISES, ids=[f"topic_{topic}-{exercise.name}" for topic, exercise in EXERCISES]
+)
+
+
+def cells(exercise, kind):
+    notebook = json.loads((ROOT / "notebooks" / f"{exercise.lesson}.ipynb").read_text(encoding="utf-8"))
+    return [cell for cell in notebook["cells"] if cell["cell_type"] == kind]
+
+
+@every_exercise
+@pytest.mark.parametrize("folder", ["answers", "tests/course/other_answers"])
+def test_right_answers_pass(topic, exercise, folder):
+    answer = runpy.run_path(str(ROOT / folder / f"{topic}.py"))[exercise.name]
+    assert tuple(inspect.signature(answer).parameters) == exercise.parameters
+    assert check(exercise.name, answer)
+
+
+@every_exercise
+def test_each_slip_is_rejected_under_its_own_name(topic, exercise):
+    """Two mistakes that the cases cannot tell apart fail here too: neither gets named."""
+    wrong = [slip for slip in exercise.slips if mistake_of(slip) != "style"]
+    feedback = {slip: check(exercise.name, exercise.variant(slip)) for slip in wrong}
+    assert [slip for slip in wrong if feedback[slip].passed] == []
+    assert {slip: feedback[slip].mistake for slip in wrong} == {slip: mistake_of(slip) for slip in wrong}
+    for slip in wrong:
+        message, heading = exercise.explain(mistake_of(slip))
+        assert (message in str(feedback[slip])) == (mistake_of(slip) != exercise.planted)
+        assert (f'under "{heading}"' in str(feedback[slip])) == (mistake_of(slip) != exercise.planted)
+        assert "Smallest input" in feedback[slip]._repr_html_()
+
+
+@every_exercise
+def test_attempt_is_right_in_every_style_until_it_slips(topic, exercise):
+    assert check(exercise.name, exercise.variant())
+    for style in (slip for slip in exercise.slips if mistake_of(slip) == "style"):
+        assert check(exercise.name, exercise.variant(style)), style
+
+
+@every_exercise
+def test_every_message_has_a_slip(topic, exercise):
+    declared = [name for known in exercise.mistakes.values() for name in known]
+    assert sorted(declared) == sorted({mistake_of(slip) for slip in exercise.slips} - {"style"})
+    assert exercise.planted in [None, *declared]
+
+
+@every_exercise
+def test_name_is_unique_and_hints_come_in_steps(topic, exercise):
+    assert [other for _, other in EXERCISES if other.name == exercise.name] == [find(exercise.name)]
+    assert exercise.hints[0] in str(hint(exercise.name, 1))
+    assert exercise.hints[1] not in str(hint(exercise.name, 1))
+    assert exercise.hints[1] in str(hint(exercise.name, 2))
+
+
+@every_exercise
+def test_lesson_sets_the_exercise_unsolved(topic, exercise):
+    call = f'check("{exercise.name}",'
+    (cell,) = [cell for cell in cells(exercise, "code") if call in "".join(cell["source"])]
+    recorded = "".join(cell["outputs"][-1]["data"]["text/plain"])
+    assert ("The bug is still there" if exercise.planted else "not attempted yet") in recorded
+
+
+@every_exercise
+def test_lesson_has_the_headings_that_feedback_cites(topic, exercise):
+    text = "\n".join("".join(cell["source"]) for cell in cells(exercise, "markdown"))
+    assert set(exercise.mistakes) <= set(re.findall(r"^#+ (.+?) *$", text, flags=re.MULTILINE))
+
+
+def test_course_has_thirty_exercises_and_two_or_more_in_each_early_lesson():
+    lessons = [int(exercise.lesson[:2]) for _, exercise in EXERCISES]
+    assert len(lessons) >= 30
+    assert [lesson for lesson in range(15) if lessons.count(lesson) < 2] == []
