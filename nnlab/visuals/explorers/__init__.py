@@ -1,11 +1,10 @@
 """The explorers, each loaded on first use: `explorers.batch_norm_axes(x)`."""
 
-import sys
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
-# The function's name, and the module in this folder that defines it.
+# The function's name, and the module in this folder that defines it. The two must differ, because a
+# module that has been imported would hide a function of its own name.
 _MODULES = {
     "error_against_step": "backpropagation",
     "move_one_sample": "batch_norm",
@@ -18,28 +17,18 @@ _MODULES = {
     "depth_and_scale": "what_batch_norm_buys",
     "attention_weights": "attention",
     "slide_kernel": "convolution",
-    "playground": "playground",
-    "batch_norm_axes": "batch_norm_axes",
+    "playground": "playground_explorer",
+    "batch_norm_axes": "normalization_axes",
 }
 
 __all__ = list(_MODULES)
 
 
-class _Explorers(ModuleType):
-    # Importing a submodule sets an attribute of its name here, which would hide a function of the same name
-    # from a module-level __getattr__. This hook comes first.
-    def __getattribute__(self, name: str) -> Any:
-        if name in _MODULES:
-            return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-        return super().__getattribute__(name)
-
-
 def __getattr__(name: str) -> Any:
-    raise AttributeError(f"There is no explorer called {name!r}. There are: {', '.join(_MODULES)}.")
+    if name not in _MODULES:
+        raise AttributeError(f"There is no explorer called {name!r}. There are: {', '.join(_MODULES)}.")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
     return __all__
-
-
-sys.modules[__name__].__class__ = _Explorers

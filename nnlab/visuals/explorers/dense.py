@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nnlab import datasets
+from nnlab.datasets import spiral
 from nnlab.inputs.arrays import Array
 from nnlab.layers.dense import Dense
 from nnlab.visuals.canvas import Canvas
@@ -19,7 +19,7 @@ def _data_sets() -> dict[str, tuple[Array, Array]]:
     # One cloud lies behind the other as seen from the origin, so only a bias can part them.
     centers = np.array([[0.7, 0.5], [2.1, 1.5]])
     clouds = centers[labels] + np.random.default_rng(0).normal(0, 0.25, (60, 2))
-    arms, arm_labels = datasets.spiral(30, classes=2)
+    arms, arm_labels = spiral(30, classes=2)
     return {"clouds": (clouds, labels), "spiral": (2.7 * arms, arm_labels)}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nnlab import datasets
+from nnlab.datasets import spiral, vertical
 from nnlab.inputs import frames
 from nnlab.inputs.arrays import Array, as_finite
 
@@ -96,8 +96,8 @@ def _quadrants() -> tuple[Array, Array]:
 
 
 BUILT_IN: dict[str, Callable[[], tuple[Array, Array]]] = {
-    "spiral": lambda: datasets.spiral(132),
+    "spiral": lambda: spiral(132),
     "rings": _rings,
     "quadrants": _quadrants,
-    "clouds": lambda: datasets.vertical(132),
+    "clouds": lambda: vertical(132),
 }

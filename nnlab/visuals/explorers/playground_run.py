@@ -7,24 +7,26 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-import nnlab
 from nnlab.inputs.arrays import Array
-from nnlab.optimizers import Optimizer
+from nnlab.layers import BatchNorm, Dense, Layer, LeakyReLU, ReLU, Sequential, Sigmoid, Tanh
+from nnlab.losses import CategoricalCrossEntropy
+from nnlab.optimizers import SGD, Adagrad, Adam, Optimizer, RMSprop
+from nnlab.training import Diverged, History, fit
 from nnlab.visuals.explorers.playground_data import Points
 
-ACTIVATIONS: dict[str, Callable[[], nnlab.Layer] | None] = {
-    "ReLU": nnlab.ReLU,
-    "leaky ReLU": nnlab.LeakyReLU,
-    "tanh": nnlab.Tanh,
-    "sigmoid": nnlab.Sigmoid,
+ACTIVATIONS: dict[str, Callable[[], Layer] | None] = {
+    "ReLU": ReLU,
+    "leaky ReLU": LeakyReLU,
+    "tanh": Tanh,
+    "sigmoid": Sigmoid,
     "none": None,
 }
 OPTIMIZERS: dict[str, Callable[[float], Optimizer]] = {
-    "SGD": nnlab.SGD,
-    "SGD with momentum": partial(nnlab.SGD, momentum=0.9),
-    "Adagrad": nnlab.Adagrad,
-    "RMSprop": nnlab.RMSprop,
-    "Adam": nnlab.Adam,
+    "SGD": SGD,
+    "SGD with momentum": partial(SGD, momentum=0.9),
+    "Adagrad": Adagrad,
+    "RMSprop": RMSprop,
+    "Adam": Adam,
 }
 BATCHES = 6  # in an epoch, however many rows there are, so that an epoch always fits into a frame
 LAST_EPOCH = 3000  # a playground that was left playing stops by itself
@@ -45,16 +47,16 @@ class Run:
         learning_rate: float,
     ) -> None:
         self.points, self._random = points, np.random.default_rng(0)
-        layers: list[nnlab.Layer] = []
+        layers: list[Layer] = []
         for inputs in [2] + [width] * (depth - 1):
-            layers.append(nnlab.Dense(inputs, width, rng=self._random))
+            layers.append(Dense(inputs, width, rng=self._random))
             if batch_norm:
-                layers.append(nnlab.BatchNorm(momentum=0.9))  # 0.99 would leave the picture far behind
+                layers.append(BatchNorm(momentum=0.9))  # 0.99 would leave the picture far behind
             if make_activation := ACTIVATIONS[activation]:
                 layers.append(make_activation())
-        self.model = nnlab.Sequential([*layers, nnlab.Dense(width, len(points.classes), rng=self._random)])
+        self.model = Sequential([*layers, Dense(width, len(points.classes), rng=self._random)])
         self.optimizer = OPTIMIZERS[optimizer](learning_rate)
-        self.history = nnlab.History()
+        self.history = History()
         self.diverged = ""  # or what happened
 
         X, labels, held_out = points.scaled(points.X), points.labels, points.held_out
@@ -79,10 +81,10 @@ class Run:
             if self.over:
                 return
             try:
-                latest = nnlab.fit(
+                latest = fit(
                     self.model,
                     *self._training,
-                    loss=nnlab.CategoricalCrossEntropy(from_logits=True),
+                    loss=CategoricalCrossEntropy(from_logits=True),
                     optimizer=self.optimizer,
                     epochs=1,
                     batch_size=max(32, math.ceil(len(self._training[0]) / BATCHES)),
@@ -90,7 +92,7 @@ class Run:
                     rng=self._random,
                     progress=False,
                 )
-            except nnlab.Diverged:
+            except Diverged:
                 self.diverged = f"in epoch {self.epoch + 1} the numbers overflowed"
                 return
             self.history.loss += latest.loss

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nnlab import datasets
+from nnlab.datasets import digits
 from nnlab.inputs.arrays import Array
 from nnlab.layers.activations import ReLU
 from nnlab.layers.base import Layer
@@ -44,7 +44,7 @@ def sizes(x: Array, depth: int, gain: float, batch_norm: bool, seed: int) -> tup
 
 def depth_and_scale() -> Explorer:
     """Send digits through a fresh ReLU network of a chosen depth and gain, with and without batch norm."""
-    digits = datasets.digits()[0][:64]
+    x = digits()[0][:64]
     alt = "The size of the signal and of the gradient at each layer, with and without batch norm"
     canvas = Canvas(alt, columns=2, sharey=True)
     with canvas.background() as (left, right):
@@ -60,7 +60,7 @@ def depth_and_scale() -> Explorer:
         readout = []
         with canvas.frame() as (left, right):
             for batch_norm, (label, color, style) in LINES.items():
-                signal, gradient = sizes(digits, depth, gain, batch_norm, seed)
+                signal, gradient = sizes(x, depth, gain, batch_norm, seed)
                 left.plot(signal, style, color=color, markersize=5)
                 right.plot(gradient, style, color=color, markersize=5)
                 readout.append(
