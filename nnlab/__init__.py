@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from nnlab import visuals
     from nnlab.checks import compare, verify
     from nnlab.conversion import from_keras, to_keras
-    from nnlab.exercises import check, hint
+    from nnlab.course import check, hint
 
 __all__ = [
     "GELU", "SGD", "Adagrad", "Adam", "AdamW", "AvgPool2D", "BatchNorm", "BinaryCrossEntropy",
@@ -60,7 +60,7 @@ def __getattr__(name: str) -> Any:
     if name in ("compare", "verify"):
         return getattr(import_module("nnlab.checks"), name)
     if name in ("check", "hint"):
-        return getattr(import_module("nnlab.exercises"), name)
+        return getattr(import_module("nnlab.course"), name)
     raise AttributeError(f"module 'nnlab' has no attribute {name!r}")
 
 

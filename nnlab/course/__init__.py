@@ -1,1 +1,5 @@
-"""One module a lesson. Every `Exercise` at the top level of a module here is found by its name."""
+"""The course's exercises, one module a lesson. Every `Exercise` at the top of a module is found by name."""
+
+from nnlab.course.catalogue import check, find, hint
+
+__all__ = ["check", "find", "hint"]

@@ -1,12 +1,24 @@
-"""Find exercises in the topic modules."""
+"""Find the course's exercises by name."""
 
 import difflib
 import importlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from nnlab.exercises.exercise import Exercise
+from nnlab.exercises import Exercise, Feedback, checker, hints
 
 TOPICS = sorted({path.stem for path in Path(__file__).parent.glob("*.py")} - {"__init__", "catalogue"})
+
+
+def check(exercise: str | Exercise, function: Callable[..., Any]) -> Feedback:
+    """Run `function` on the cases of an exercise, the course's or your own, and say what is wrong."""
+    return checker.check(find(exercise), function)
+
+
+def hint(exercise: str | Exercise, step: int | None = None) -> hints.Hints:
+    """Show one hint more than last time for an exercise, or its hints up to `step`."""
+    return hints.hint(find(exercise), step)
 
 
 def exercises_in(topic: str) -> list[Exercise]:
@@ -14,11 +26,13 @@ def exercises_in(topic: str) -> list[Exercise]:
     return [value for value in vars(module).values() if isinstance(value, Exercise)]
 
 
-def find(name: str) -> Exercise:
+def find(name: str | Exercise) -> Exercise:
     """Return the exercise of this name, or refuse with the names that come close."""
+    if isinstance(name, Exercise):
+        return name
     if not isinstance(name, str):
         raise TypeError(
-            f'The name of the exercise comes first, such as "softmax"; got a {type(name).__name__}.'
+            f'The exercise comes first, as a name such as "softmax" or an Exercise; got a {type(name).__name__}.'
         )
     names = []
     # Most exercises are named after their topic, so one import is usually enough.

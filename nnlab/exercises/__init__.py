@@ -1,8 +1,7 @@
-"""Exercises, and a checker that names the learner's mistake."""
+"""The checker: it judges a learner's function against an `Exercise`, and knows no lesson."""
 
-from nnlab.exercises.checker import check
+from nnlab.exercises.auditing import audit
 from nnlab.exercises.exercise import Exercise, Slips, numbers
 from nnlab.exercises.feedback import Feedback
-from nnlab.exercises.hints import hint
 
-__all__ = ["Exercise", "Feedback", "Slips", "check", "hint", "numbers"]
+__all__ = ["Exercise", "Feedback", "Slips", "audit", "numbers"]

@@ -10,19 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from nnlab.course.catalogue import find
 from nnlab.exercises import general_mistakes
 from nnlab.exercises.evidence import Evidence
-from nnlab.exercises.exercise import Case, Exercise
+from nnlab.exercises.exercise import Exercise
 from nnlab.exercises.feedback import Feedback
 from nnlab.exercises.known_mistakes import Behaviour
-from nnlab.exercises.outcome import Outcome, run, same_outcome
+from nnlab.exercises.outcome import Case, Outcome, run, same_outcome
 from nnlab.exercises.python_errors import explain_error
 
 
-def check(name: str, function: Callable[..., Any]) -> Feedback:
+def check(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
     """Run `function` on the cases of exercise `name`, and name the mistake if it fails any."""
-    exercise = find(name)
+    name = exercise.name
     if not callable(function):
         raise TypeError(
             f"check needs your function itself, but got a {type(function).__name__}. "
@@ -36,7 +35,7 @@ def check(name: str, function: Callable[..., Any]) -> Feedback:
 def _judge(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
     cases, count = exercise.all_cases, len(exercise.returns)
     yours = [_run_quietly(function, case, count) for case in cases]
-    expected = [run(exercise.reference, case, count) for case in cases]
+    expected = exercise.expected
     behaviour = Behaviour(exercise, yours, expected)
     changes = (general_mistakes.changed_input(exercise, *pair) for pair in zip(cases, yours, strict=True))
     changed = next(filter(None, changes), None)
@@ -46,10 +45,14 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
             return Feedback(
                 "Not yet.", f"The numbers are right, but there is a side effect. {changed[1]}", changed[0]
             )
-        return Feedback("Correct.", f"Your {exercise.name} is right on all {len(cases)} inputs.", passed=True)
+        return Feedback(
+            "Correct.", f"Your {exercise.name} is right on all {len(cases)} inputs.", status="solved"
+        )
     if _untouched(exercise, function, yours):
         return Feedback(
-            f"{exercise.name}: not attempted yet.", f'For a nudge, run nnlab.hint("{exercise.name}").'
+            f"{exercise.name}: not attempted yet.",
+            f'For a nudge, run nnlab.hint("{exercise.name}").',
+            status="not attempted",
         )
     if complaint := _wrong_signature(exercise, function):
         return Feedback("Not yet.", complaint, "wrong_signature")
@@ -66,7 +69,7 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
     evidence = Evidence(exercise, cases[shown], yours[shown], expected[shown], marked=not headings)
     if mistake is not None and mistake == exercise.planted:
         message = f'The bug is still there. For a nudge, run nnlab.hint("{exercise.name}").'
-        return Feedback("Not yet.", message, mistake, evidence)
+        return Feedback("Not yet.", message, None, evidence, status="not attempted")
     if changed:
         message += f" Also: {changed[1]}"
     where = " and ".join(f'"{heading}"' for heading in dict.fromkeys(headings))

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from nnlab.exercises.exercise import Case, Exercise
-from nnlab.exercises.outcome import Outcome, differing
+from nnlab.exercises.exercise import Exercise
+from nnlab.exercises.outcome import Case, Outcome, differing
 from nnlab.visuals.arrays import show
 from nnlab.visuals.numbers import format_numbers
 

@@ -1,15 +1,17 @@
 """How an exercise and its known mistakes are declared."""
 
 import copy
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-Case = tuple[Any, ...]
-Cases = Callable[[np.random.Generator], Sequence[Case]]
+from nnlab.exercises.outcome import Case, Outcome, run
+
+Cases = Sequence[Any] | Callable[[np.random.Generator], Sequence[Any]]
 
 
 def numbers(rng: np.random.Generator, *shape: int) -> np.ndarray:
@@ -47,35 +49,79 @@ def mistake_of(slip: str) -> str:
     return slip.partition("__")[0]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Exercise:
-    """A function for the learner to write, and what is known about getting it wrong."""
+    """A function for the learner to write: a right answer, inputs to try, and what is known about errors.
 
-    name: str
-    lesson: str  # the notebook's stem, such as "03_softmax"
-    parameters: tuple[str, ...]
-    returns: tuple[str, ...]  # a name for each result
+    A case is a tuple of arguments. `cases` is a list of them, or a function from a random generator to
+    such a list. Everything else is optional.
+    """
+
     reference: Callable[..., Any]
     cases: Cases
-    hard_cases: Cases = lambda rng: ()  # extremes that test only stability: overflow, log 0, 0/0
-    attempt: Callable[..., Any]  # attempt(slip, *case): a learner's answer, right unless told to slip
-    mistakes: Mapping[str, Mapping[str, str]]  # lesson heading -> mistake's name -> message
-    hints: Sequence[str]
-    planted: str | None = None  # in a find-the-bug exercise, the mistake that feedback must not give away
+    _: KW_ONLY
+    name: str = ""  # by default the reference's own
+    parameters: tuple[str, ...] = ()  # by default the reference's own
+    returns: tuple[str, ...] = ()  # a name for each result
+    hard_cases: Cases = ()  # extremes that test only stability: overflow, log 0, 0/0
+    hints: Sequence[str] = ()
     tolerance: float = 1e-4  # relative; wide enough for an answer computed in float32
+    forbidden: Sequence[str] = ()  # packages that would do the learner's work, such as "nnlab"
+    lesson: str = ""  # the notebook's stem, such as "03_softmax"
+    attempt: Callable[..., Any] | None = None  # attempt(slip, *case): an answer, right unless told to slip
+    mistakes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # heading -> name -> message
+    planted: str | None = None  # in a find-the-bug exercise, the mistake that feedback must not give away
+
+    def __post_init__(self) -> None:
+        if not callable(self.reference):
+            raise TypeError(
+                f"An Exercise starts with its reference function; got a {type(self.reference).__name__}."
+            )
+        self.name = self.name or getattr(self.reference, "__name__", "exercise")
+        self.hints = [self.hints] if isinstance(self.hints, str) else self.hints
+        if not self.parameters:
+            names = tuple(inspect.signature(self.reference).parameters)
+            self.parameters = names[: max(map(len, self.ordinary))]
+        if not self.returns:
+            returned = run(self.reference, self.ordinary[0], 1).returned
+            count = len(returned) if isinstance(returned, tuple) else 1
+            self.returns = tuple(f"result {i + 1}" for i in range(count)) if count > 1 else ("the result",)
+
+    def __repr__(self) -> str:
+        return f"Exercise {self.name}({', '.join(self.parameters)})"
 
     @cached_property
     def ordinary(self) -> list[Case]:
-        return list(self.cases(np.random.default_rng(0)))
+        if not (cases := _listed(self.cases, seed=0)):
+            raise ValueError(f"{self.name} has no cases. Give it a list of tuples of arguments.")
+        return cases
 
     @cached_property
     def all_cases(self) -> list[Case]:
         """The ordinary cases, then the hard ones."""
-        return [*self.ordinary, *self.hard_cases(np.random.default_rng(1))]
+        return [*self.ordinary, *_listed(self.hard_cases, seed=1)]
+
+    @cached_property
+    def expected(self) -> list[Outcome]:
+        """What the reference gives on each case."""
+        outcomes = [run(self.reference, case, len(self.returns)) for case in self.all_cases]
+        for number, (case, outcome) in enumerate(zip(self.all_cases, outcomes, strict=True), 1):
+            if len(case) != len(self.parameters):
+                problem = f"is not a tuple of ({', '.join(self.parameters)})"
+            elif outcome.error is not None:
+                problem = f"makes the reference raise {outcome.error!r}"
+            elif len(outcome.results or ()) != len(self.returns):
+                problem = f"does not make the reference return {', '.join(self.returns)} as numbers or arrays"
+            else:
+                continue
+            raise ValueError(f"Case {number} of {self.name} {problem}.") from outcome.error
+        return outcomes
 
     @cached_property
     def slips(self) -> list[str]:
         """Every slip that `attempt` offers, in the order of its lines."""
+        if self.attempt is None:
+            return []
         slip = Slips()
         with np.errstate(all="ignore"):  # pick computes the wrong values too
             for case in self.all_cases:
@@ -84,8 +130,14 @@ class Exercise:
 
     def variant(self, *slips: str) -> Callable[..., Any]:
         """Return the answer of a learner who makes these slips."""
-        return lambda *case: self.attempt(Slips(slips), *case)
+        attempt = self.attempt
+        return self.reference if attempt is None else lambda *case: attempt(Slips(slips), *case)
 
     def explain(self, mistake: str) -> tuple[str, str]:
         """Return a known mistake's message, and the lesson heading that explains it."""
         return next((known[mistake], heading) for heading, known in self.mistakes.items() if mistake in known)
+
+
+def _listed(cases: Cases, seed: int) -> list[Case]:
+    given = cases(np.random.default_rng(seed)) if callable(cases) else cases
+    return [case if isinstance(case, tuple) else (case,) for case in given]

@@ -20,7 +20,12 @@ class Feedback:
     mistake: str | None = None
     evidence: Evidence | None = None
     pointer: str = ""
-    passed: bool = False
+    status: str = "wrong"
+    line: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "solved"
 
     def __bool__(self) -> bool:
         return self.passed

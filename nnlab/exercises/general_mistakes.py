@@ -5,8 +5,8 @@ from itertools import permutations
 
 import numpy as np
 
-from nnlab.exercises.exercise import Case, Exercise
-from nnlab.exercises.outcome import Outcome, run, same_array, same_outcome
+from nnlab.exercises.exercise import Exercise
+from nnlab.exercises.outcome import Case, Outcome, run, same_array, same_outcome
 from nnlab.exercises.python_errors import explain_error
 
 Diagnosis = tuple[str | None, str]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from nnlab.course.catalogue import find
+from nnlab.exercises.exercise import Exercise
 from nnlab.exercises.feedback import panel
 
 _reached: dict[str, int] = {}
@@ -21,9 +21,9 @@ class Hints:
         return panel("".join(f"<p>{escape(line)}</p>" for line in self.lines), "#0072b2")
 
 
-def hint(name: str, step: int | None = None) -> Hints:
+def hint(exercise: Exercise, step: int | None = None) -> Hints:
     """Show one hint more than last time for exercise `name`, or its hints up to `step`."""
-    hints = find(name).hints
+    name, hints = exercise.name, exercise.hints
     if step is None:
         step = _reached[name] = min(_reached.get(name, 0) + 1, len(hints))
     elif step not in range(1, len(hints) + 1):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nnlab.exercises.exercise import Case
+Case = tuple[Any, ...]
 
 
 @dataclass

@@ -8,10 +8,8 @@ from pathlib import Path
 
 import pytest
 
-import nnlab.exercises  # noqa: F401
-
 from nnlab.course.catalogue import TOPICS, exercises_in, find
-from nnlab.exercises import check, hint
+from nnlab import check, hint
 from nnlab.exercises.exercise import mistake_of
 
 ROOT = Path(__file__).parents[2]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from nnlab.exercises import check
+from nnlab import check
 
 
 def shares(shifted):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy import exp, log, sqrt
 
-from nnlab.exercises import check
+from nnlab import check
 
 ROWS = {"axis": -1, "keepdims": True}
 
