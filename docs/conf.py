@@ -8,15 +8,33 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from docutils.nodes import document, image
+from docutils.nodes import container, document, image
 from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def find_lessons() -> list[str]:
+    """The opening notebook, then each `NN_topic`. One whose name only adds to another's is a copy of it."""
+    names = sorted(path.stem for path in ROOT.glob("notebooks/*.ipynb"))
+    numbered = [name for name in names if re.fullmatch(r"\d\d_\w+", name)]
+    originals = [name for name in numbered if not any(name.startswith(f"{other}_") for other in numbered)]
+    return [name for name in names if name == "start_here"] + originals
+
+
+LESSONS = find_lessons()
 
 project = html_title = "nnlab"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.viewcode"]
 root_doc = "docs/index"
-include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "notebooks/*.ipynb"]
-exclude_patterns = [".*", "build"]
+include_patterns = [
+    "README.md",
+    "CHANGELOG.md",
+    "docs/*.md",
+    *(f"notebooks/{name}.ipynb" for name in LESSONS),
+]
+exclude_patterns = [".*", "build", "docs/untitled*", "docs/*-Copy*"]  # the last two are JupyterLab's
 
 # Lessons appear as recorded. No kernel runs behind a static page, so an explorer shows its still picture.
 nb_execution_mode = "off"
@@ -46,6 +64,36 @@ html_static_path = ["_static", f"{_mathjax}/{mathjax_path}"]
 html_extra_path = ["_root"]
 html_css_files = ["site.css"]
 html_sourcelink_suffix = ""
+html_use_index = html_domain_indices = False  # no page links to them
+
+
+def list_lessons(app: Sphinx, name: str, source: list[str]) -> None:
+    """On the front page, list the lessons in the parts that the bold rows of the README's table open.
+
+    A lesson that the table lacks stays in the part of the lesson before it.
+    """
+    if name != root_doc:
+        return
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    openings = re.findall(r"(?m)^\|.*?\*\*(.+?)\*\*[ |]*\n\|.*?\(notebooks/(\w+)\.ipynb\)", readme)
+    part_opened_by = {lesson: part for part, lesson in openings}
+    parts: dict[str, str] = {}
+    part = "Start"
+    for lesson in LESSONS:
+        part = part_opened_by.get(lesson, part)
+        parts[part] = parts.get(part, "") + f"../notebooks/{lesson}\n"
+    trees = (
+        f"```{{toctree}}\n:caption: {part!r}\n:maxdepth: 1\n\n{pages}```" for part, pages in parts.items()
+    )
+    source[0] = source[0].replace("<!-- lessons -->", "\n\n".join(trees))
+
+
+def fold_code(app: Sphinx, page: document) -> None:
+    """Fold the code that JupyterLab folds."""
+    for cell in page.findall(container):
+        if cell.get("cell_metadata", {}).get("jupyter", {}).get("source_hidden"):
+            cell.setdefault("hide_mode", "input")
+            cell["prompt_show"], cell["prompt_hide"] = "Show the code", "Hide the code"
 
 
 def unlink_folders(app: Sphinx, page: document) -> None:
@@ -79,5 +127,7 @@ def mark_examples(app: Sphinx, what: str, name: str, value: Any, options: Any, l
 
 def setup(app: Sphinx) -> None:
     app.connect("autodoc-process-docstring", mark_examples)
+    app.connect("source-read", list_lessons)
+    app.connect("doctree-read", fold_code)
     app.connect("doctree-read", describe_pictures)
     app.connect("doctree-read", unlink_folders)
