@@ -10,13 +10,16 @@ from nnlab.checks.verdict import Row, Verdict
 TOLERANCES = {"float64": 1e-10, "float32": 1e-5}
 # The floor for true zeros, as a share of the tolerance. float32 has fewer digits to spare.
 FLOORS = {"float64": 1e-3, "float32": 1e-1}
+# A cell of this size or more, such as a mask of -1e9, is no excuse for errors in much smaller cells.
+HUGE = {"float64": 1e8, "float32": 1e4}
 
 
 def compare(ours: Any, theirs: Any, *, expect: str = "agree", tolerance: float | None = None) -> Verdict:
     """Check that two arrays, or two dicts of arrays, agree. Raises `Disagreement` if they do not.
 
-    No cell may be off by more than `tolerance` times the largest finite value of the two arrays: by default
-    1e-10 in float64 and 1e-5 in float32. Arrays that are nothing but rounding noise around zero agree.
+    Each cell may be off by `tolerance` times its own size: by default 1e-10 in float64 and 1e-5 in float32.
+    A small cell may be what is left when larger terms cancel, so it is held to the array's usual size, which
+    a few large cells do not raise. Arrays that are nothing but rounding noise around zero agree.
     NaN never agrees, and an infinity agrees only with itself. With `expect="differ"`, agreement raises.
     """
     check_options(expect, tolerance)
@@ -41,7 +44,7 @@ def check_options(expect: str, tolerance: float | None = None) -> None:
     if expect not in ("agree", "differ"):
         raise ValueError(f'expect must be "agree" or "differ", not {expect!r}.')
     if tolerance is not None and not 0 <= tolerance < 1:
-        raise ValueError(f"tolerance is a share of the largest value, such as 1e-6, not {tolerance!r}.")
+        raise ValueError(f"tolerance is a share of the values' size, such as 1e-6, not {tolerance!r}.")
 
 
 def judge(name: str, ours: Any, theirs: Any, tolerance: float | None = None, unit: float = 1.0) -> Row:
@@ -52,20 +55,27 @@ def judge(name: str, ours: Any, theirs: Any, tolerance: float | None = None, uni
         if np.array_equal(a, b):
             return Row(name, "agree", f"exactly equal ({about})", 0.0)
         return Row(name, "differ", _describe(a, b, (a != b) * 1.0, a != b))
+    # What a true zero may keep of the larger cells: their rounding, or all of a tolerance that was asked for.
+    share = 1.0 if tolerance is not None else FLOORS[kind]
     tolerance = TOLERANCES[kind] if tolerance is None else tolerance
     floor = tolerance * FLOORS.get(kind, 0.0) * unit
 
     a, b = a.astype(np.float64, copy=False), b.astype(np.float64, copy=False)
-    gaps, scale = _gaps(a, b), max(_largest_finite(a), _largest_finite(b))
-    wrong = gaps > tolerance * scale
+    gaps, sizes = _gaps(a, b), np.maximum(np.abs(a), np.abs(b))
+    sizes = np.where(np.isfinite(sizes), sizes, 0.0)
+    scale = sizes.max()
+    wrong = gaps > tolerance * sizes
+    if wrong.any() and scale:
+        huge = min(HUGE.get(kind, np.inf), 0.1 / (share * tolerance or 1))
+        wrong &= gaps > tolerance * _usual_size(sizes, share, huge)
     error = float(gaps.max() / (scale or 1.0))
 
     tiny = scale <= floor and np.isfinite(a).all() and np.isfinite(b).all()
     if tiny and (not wrong.any() or _is_rounding_noise(a, b, scale, floor)):
-        return Row(name, "agree", f"both are zero to within {_short(floor)} ({about})", 0.0)
+        return Row(name, "agree", f"both are zero to within {short(floor)} ({about})", 0.0)
     if not wrong.any():
-        return Row(name, "agree", f"to a relative tolerance of {_short(tolerance)} ({about})", error)
-    detail = f"{_describe(a, b, gaps, wrong)} (relative tolerance {_short(tolerance)})"
+        return Row(name, "agree", f"to a relative tolerance of {short(tolerance)} ({about})", error)
+    detail = f"{_describe(a, b, gaps, wrong)} (relative tolerance {short(tolerance)})"
     return Row(name, "differ", detail, error)
 
 
@@ -79,10 +89,15 @@ def _gaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return gaps
 
 
-def _largest_finite(values: np.ndarray) -> float:
-    finite = np.isfinite(values)
-    values = values if finite.all() else values[finite]
-    return max(values.max(initial=0.0), -values.min(initial=0.0))
+def _usual_size(sizes: np.ndarray, share: float, huge: float) -> float:
+    """The size of the terms that a small cell may be the remains of. It is at most the largest size."""
+    # Sizes that are all but equal count once, so that a mask is a single value however many cells it fills.
+    distinct = np.unique(np.log2(sizes[sizes > 0]).round(6))
+    lower_quartile = float(np.exp2(distinct[(distinct.size - 1) // 4]))
+    # Where most cells are true zeros, as in Q @ Q.T, that quartile is itself rounding noise.
+    largest = float(sizes.max())
+    lent = share * max(sizes[sizes < huge].max(initial=0.0), 10 * min(largest, 1))
+    return min(largest, max(20 * lower_quartile, lent))
 
 
 def _is_rounding_noise(a: np.ndarray, b: np.ndarray, scale: float, floor: float) -> bool:
@@ -125,6 +140,8 @@ def as_numbers(value: Any, name: str) -> np.ndarray:
         raise ValueError(
             f"{name} is None. GradientTape gives None for a tensor that it did not watch or use."
         )
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} is a masked array, whose mask would be lost. Use its .filled(0).")
     if hasattr(value, "dense_shape") and hasattr(value, "indices"):  # the gradient of a table look-up
         rows = np.asarray(value.values)
         value, indices = np.zeros(np.asarray(value.dense_shape), rows.dtype), np.asarray(value.indices)
@@ -141,17 +158,17 @@ def as_numbers(value: Any, name: str) -> np.ndarray:
 def _describe(a: np.ndarray, b: np.ndarray, gaps: np.ndarray, wrong: np.ndarray) -> str:
     """Where and by how much, in few enough digits to be the same on every CPU."""
     # The first of the near-largest gaps: among equal ones, argmax would follow the rounding noise.
-    index = tuple(int(i) for i in np.argwhere(wrong & (gaps >= 0.987 * gaps.max()))[0])
+    index = tuple(int(i) for i in np.argwhere(wrong & (gaps >= 0.987 * gaps[wrong].max()))[0])
     ours, theirs = a[index].item(), b[index].item()
     gap = float(f"{abs(ours - theirs):.6g}")
     if np.isfinite(gap) and isinstance(ours, float):
         decimals = 3 - int(np.floor(np.log10(gap)))
         ours, theirs = (round(round(value, decimals + 3), decimals) + 0.0 for value in (ours, theirs))
     values = f"ours {ours!r}, theirs {theirs!r}"
-    values += f", off by {_short(gap)}" if np.isfinite(gap) else ""
+    values += f", off by {short(gap)}" if np.isfinite(gap) else ""
     values += "; NaN never agrees" if np.isnan(gap) else ""
     return f"{wrong.sum()} of {wrong.size} values, most at {list(index)}: {values}" if a.ndim else values
 
 
-def _short(value: float) -> str:
+def short(value: float) -> str:
     return f"{value:.3g}".replace("e-0", "e-")

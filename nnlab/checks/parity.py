@@ -9,10 +9,11 @@ import numpy as np
 
 import nnlab as nn
 from nnlab.checks.comparison import compare
-from nnlab.checks.differences import AGAINST, TOLERANCE, finite_differences
+from nnlab.checks.differences import finite_differences
+from nnlab.checks.nudging import AGAINST, TOLERANCE
 from nnlab.checks.reference import keras, tf
-from nnlab.checks.verdict import Verdict
-from nnlab.checks.verification import TENSORFLOW, verify
+from nnlab.checks.verdict import TENSORFLOW, Verdict
+from nnlab.checks.verification import verify
 
 # The layers, as they are printed and run, each with its input's shape and a remark.
 TABLE, IMAGES, SEQUENCES = (5, 3), (2, 7, 5, 4), (2, 5, 6)

@@ -1,14 +1,39 @@
 """Each layer's twin: the same job done by TensorFlow's own operations and differentiated by GradientTape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-import nnlab as nn
-from nnlab.checks.comparison import TOLERANCES
+from nnlab.checks.comparison import TOLERANCES, as_numbers, judge
 from nnlab.checks.reference import keras, tf
+from nnlab.checks.verdict import TENSORFLOW, Row
 from nnlab.inputs.masks import as_mask
+from nnlab.layers import (
+    GELU,
+    AvgPool2D,
+    BatchNorm,
+    Conv2D,
+    Dense,
+    Dropout,
+    Embedding,
+    Flatten,
+    GroupNorm,
+    InstanceNorm,
+    Layer,
+    LayerNorm,
+    LeakyReLU,
+    MaxPool2D,
+    MultiHeadAttention,
+    PositionEmbedding,
+    ReLU,
+    Residual,
+    RMSNorm,
+    Sequential,
+    Sigmoid,
+    Softmax,
+    Tanh,
+)
 
 ATTENTION_PARAMS = [f"{kind}_{part}" for part in ("query", "key", "value", "output") for kind in "Wb"]
 
@@ -19,10 +44,28 @@ class TwinResult:
     dx: np.ndarray | None  # None for whole-number input, which has no gradient
     grads: dict[str, Any]
     state: dict[str, np.ndarray]
+    tolerance: float
+    reason: str  # why the tolerance is wider than usual, if it is
+
+    def judge(self, name: str, ours: Any, theirs: Any) -> Row:
+        """The finding on one of our arrays, against the twin's."""
+        # A true zero is here a sum over the outputs, and its rounding noise grows with their number.
+        unit = 10.0 ** np.ceil(np.log10(self.output.size) / 2 + 1)
+        ours = np.asarray(ours, np.float64)
+        tolerance, reason, largest = self.tolerance, self.reason, np.abs(ours).max()
+        # Behind a saturated softmax, say, terms near 1 cancel to a small gradient that keeps their rounding.
+        if name.startswith("gradient") and 1e-13 * unit < largest < 1e-12 / tolerance:
+            tolerance = min(10.0 ** np.ceil(np.log10(1e-12 / largest)), 1e-2)
+            unit *= self.tolerance / tolerance  # the floor for true zeros stays where it was
+            reason = "a small gradient keeps the rounding of larger terms"
+        if name.startswith("gradient") and max(largest, np.abs(as_numbers(theirs, name)).max()) < 1e-20:
+            ours = theirs = np.zeros_like(ours)  # saturated so far that nothing but that rounding is left
+        row = judge(name, ours, theirs, tolerance, unit)
+        return replace(row, detail=f"{row.detail}; {reason}" if reason else row.detail, against=TENSORFLOW)
 
 
 def run_twin(
-    before: nn.Layer, after: nn.Layer, x: np.ndarray, dy: np.ndarray, training: bool, mask: Any = None
+    before: Layer, after: Layer, x: np.ndarray, dy: np.ndarray, training: bool, mask: Any = None
 ) -> TwinResult:
     """Repeat in float64 the pass that turned the layer `before` into `after`.
 
@@ -33,14 +76,14 @@ def run_twin(
     inputs = tf.constant(x, tf.float64)
 
     def call(layer: Any, x: Any, prefix: str) -> Any:
-        if isinstance(layer, nn.Sequential):
+        if isinstance(layer, Sequential):
             for i, inner in enumerate(layer.layers):
                 x = call(inner, x, f"{prefix}{i}.")
             return x
-        if isinstance(layer, nn.Residual):
+        if isinstance(layer, Residual):
             return tf.add(x, call(layer.layer, x, f"{prefix}layer."))
         own = {name: params[prefix + name] for name in layer.params}
-        if isinstance(layer, nn.BatchNorm):
+        if isinstance(layer, BatchNorm):
             moving = [prefix + "moving_mean", prefix + "moving_variance"]
             y, updated = _batch_norm(layer, x, own, [state[name] for name in moving], training)
             state.update(zip(moving, updated, strict=True))
@@ -51,66 +94,67 @@ def run_twin(
         tape.watch([inputs, params])
         y = call(after, inputs, "")
     dx, grads = tape.gradient(y, [inputs, params], output_gradients=tf.constant(dy))
-    return TwinResult(y.numpy(), None if dx is None else dx.numpy(), grads, state)
+    return TwinResult(y.numpy(), None if dx is None else dx.numpy(), grads, state, *_tolerance(before))
 
 
-def twin_tolerance(model: nn.Layer) -> tuple[float, str]:
+def _tolerance(model: Layer) -> tuple[float, str]:
     """The tolerance for this model's twin and, if TensorFlow calls for a wider one than usual, why."""
     for layer in model.walk():
-        if isinstance(layer, nn.GELU):
+        if isinstance(layer, GELU):
             return 1e-6, "TensorFlow rounds GELU's constants to float32"
-        if isinstance(layer, nn.LeakyReLU) and float(np.float32(layer.slope)) != layer.slope:
+        if isinstance(layer, LeakyReLU) and float(np.float32(layer.slope)) != layer.slope:
             return 1e-6, "TensorFlow rounds the leaky slope to float32"
     return TOLERANCES["float64"], ""
 
 
 def _operation(layer: Any, x: Any, params: dict[str, Any], training: bool, mask: Any) -> Any:
     match layer:
-        case nn.Dense():
+        case Dense():
             return _with_weights(
                 keras.layers.Dense(params["b"].shape[0], dtype="float64"), x, params, "W", "b"
             )
-        case nn.ReLU():
+        case ReLU():
             return tf.nn.relu(x)
-        case nn.LeakyReLU():
+        case LeakyReLU():
             return tf.nn.leaky_relu(x, layer.slope)
-        case nn.Sigmoid():
+        case Sigmoid():
             return tf.nn.sigmoid(x)
-        case nn.Tanh():
+        case Tanh():
             return tf.nn.tanh(x)
-        case nn.GELU():
+        case GELU():
             return tf.nn.gelu(x, layer.approximate)
-        case nn.Softmax():
+        case Softmax():
             return tf.nn.softmax(x, layer.axis)
-        case nn.Flatten():
-            return keras.layers.Flatten(dtype="float64")(x)
-        case nn.Dropout() if training and layer.rate:
+        case Flatten():
+            return keras.layers.Flatten("channels_last", dtype="float64")(x)
+        case Dropout() if training and layer.rate:
             # In place of TensorFlow's random numbers: 1 where we kept a cell and 0 where we dropped it.
             kept = tf.constant(layer.steps["mask"] != 0)
             return tf.nn.experimental.general_dropout(
                 x, layer.rate, lambda shape, dtype: tf.cast(kept, dtype)
             )
-        case nn.Dropout():
+        case Dropout():
             return keras.layers.Dropout(layer.rate, dtype="float64")(x, training=False)
-        case nn.InstanceNorm() | nn.GroupNorm():
-            groups = -1 if isinstance(layer, nn.InstanceNorm) else layer.groups
+        case InstanceNorm() | GroupNorm():
+            groups = -1 if isinstance(layer, InstanceNorm) else layer.groups
             norm = keras.layers.GroupNormalization(groups, epsilon=layer.epsilon, dtype="float64")
             # TensorFlow broadcasts over five axes at most.
             flat = tf.reshape(x, (x.shape[0], -1, x.shape[-1]))
             return tf.reshape(_with_weights(norm, flat, params, "gamma", "beta"), x.shape)
-        case nn.RMSNorm():
+        case RMSNorm():
             # Not the Keras layer, which lines its scale up with the last axes whichever axes it reduces.
             axes = sorted(axis % x.ndim for axis in layer.axes)
             normalized = keras.ops.rms_normalization(x, axis=axes, epsilon=layer.epsilon)
             return normalized * _spread(params["gamma"], x, axes)
-        case nn.LayerNorm():
-            norm = keras.layers.LayerNormalization(list(layer.axes), layer.epsilon, dtype="float64")
+        case LayerNorm():
+            axes = sorted(axis % x.ndim for axis in layer.axes)
+            norm = keras.layers.LayerNormalization(axes, layer.epsilon, dtype="float64")
             return _with_weights(norm, x, params, "gamma", "beta")
-        case nn.Conv2D():
+        case Conv2D():
             return tf.nn.bias_add(tf.nn.conv2d(x, params["W"], layer.stride, _padding(layer)), params["b"])
-        case nn.MaxPool2D():
+        case MaxPool2D():
             return tf.nn.max_pool2d(x, layer.size, layer.stride, _padding(layer))
-        case nn.AvgPool2D() if isinstance(layer.padding, int):
+        case AvgPool2D() if isinstance(layer.padding, int):
             # TensorFlow takes no padding width here. Dividing by the share of real pixels leaves it out.
             margins = [[0, 0], [layer.padding] * 2, [layer.padding] * 2, [0, 0]]
             means = (
@@ -118,13 +162,13 @@ def _operation(layer: Any, x: Any, params: dict[str, Any], training: bool, mask:
                 for z in (x, tf.ones_like(x))
             )
             return tf.divide(*means)
-        case nn.AvgPool2D():
+        case AvgPool2D():
             return tf.nn.avg_pool2d(x, layer.size, layer.stride, _padding(layer))
-        case nn.PositionEmbedding():
+        case PositionEmbedding():
             return tf.add(x, tf.nn.embedding_lookup(params["W"], tf.range(x.shape[-2])))
-        case nn.Embedding():
+        case Embedding():
             return tf.nn.embedding_lookup(params["W"], tf.cast(x, tf.int64))
-        case nn.MultiHeadAttention():
+        case MultiHeadAttention():
             return _attention(layer, x, params, mask)
     raise TypeError(f"{type(layer).__name__} has no TensorFlow twin.")
 
@@ -146,7 +190,7 @@ def _padding(layer: Any) -> Any:
 
 
 def _batch_norm(
-    layer: nn.BatchNorm, x: Any, params: dict[str, Any], moving: list[np.ndarray], training: bool
+    layer: BatchNorm, x: Any, params: dict[str, Any], moving: list[np.ndarray], training: bool
 ) -> tuple[Any, list[np.ndarray]]:
     reduced = list(range(x.ndim - 1)) if layer.axes is None else sorted(a % x.ndim for a in layer.axes)
     kept = [axis for axis in range(x.ndim) if axis not in reduced]
@@ -167,7 +211,7 @@ def _batch_norm(
     return y, [values.reshape(moving[0].shape) for values in norm.get_weights()[2:]]
 
 
-def _attention(layer: nn.MultiHeadAttention, x: Any, params: dict[str, Any], mask: Any) -> Any:
+def _attention(layer: MultiHeadAttention, x: Any, params: dict[str, Any], mask: Any) -> Any:
     _, heads, depth = params["W_query"].shape
     attention = keras.layers.MultiHeadAttention(heads, depth, dtype="float64")
     attention.build(tuple(x.shape), tuple(x.shape))

@@ -5,6 +5,7 @@ from html import escape
 from typing import Literal
 
 Status = Literal["agree", "differ", "not checked"]
+TENSORFLOW = "TensorFlow"
 
 # Each badge sets both of its colours and all else inherits the page's, so light and dark themes both read.
 BADGES = {
@@ -23,6 +24,7 @@ class Row:
     detail: str
     error: float | None = None  # relative to the values' scale; last digits vary, so it is never shown
     against: str = ""
+    needed: bool = False  # if so, the verdict cannot be true while this row is "not checked"
 
 
 class Disagreement(AssertionError):
@@ -47,8 +49,8 @@ class Verdict:
 
     @property
     def agrees(self) -> bool:
-        statuses = {row.status for row in self.rows}
-        return "agree" in statuses and "differ" not in statuses
+        statuses = {row.status for row in self.rows if row.needed or row.status != "not checked"}
+        return statuses == {"agree"}
 
     def __bool__(self) -> bool:
         if self.expect == "differ":
@@ -56,7 +58,7 @@ class Verdict:
         return self.agrees
 
     def enforced(self) -> "Verdict":
-        """Raise if the rows contradict `expect`. If nothing could be checked, the verdict is merely false."""
+        """Raise if the rows contradict `expect`. A check that could not be made is merely false."""
         differs = any(row.status == "differ" for row in self.rows)
         if differs and self.expect == "agree":
             raise Disagreement(f"the values differ\n{self}", self)

@@ -1,133 +1,256 @@
 """Hold a whole layer against its TensorFlow twin and against finite differences."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-import nnlab as nn
-from nnlab.checks import differences
-from nnlab.checks.comparison import as_numbers, check_options, judge
-from nnlab.checks.verdict import Row, Verdict
-
-TENSORFLOW = "TensorFlow"
+from nnlab.checks.comparison import as_numbers, check_options
+from nnlab.checks.nudging import AGAINST, MAX_CELLS, Nudging, Values
+from nnlab.checks.verdict import TENSORFLOW, Row, Status, Verdict
+from nnlab.layers import Container, Dropout, Layer
+from nnlab.layers import __all__ as stock_layers
 
 
 def verify(
-    layer: nn.Layer, x: Any, *, training: bool | None = None, mask: Any = None, expect: str = "agree"
+    layer: Layer, x: Any, *, training: bool | None = None, mask: Any = None, expect: str = "agree"
 ) -> Verdict:
     """Check a layer's output, state and every gradient on `x`. Raises `Disagreement` if any is wrong.
 
-    Both modes are checked unless `training` picks one; `mask` is for `MultiHeadAttention`. The work is done
-    in float64 on a copy, under a random upstream gradient. A layer with a forward pass of its own has no
-    twin and gets the finite differences alone. With `expect="differ"`, finding no fault raises.
+    The verdict is true only if every gradient was checked. Both modes are checked unless `training` picks
+    one; `mask` is for `MultiHeadAttention`. The work is done in float64 on a copy, under a random upstream
+    gradient, and then again on other numbers. A layer with a forward pass of its own has no twin and gets the
+    finite differences alone. With `expect="differ"`, finding no fault raises.
     """
     check_options(expect)
-    if not isinstance(layer, nn.Layer):
-        raise ValueError(f"verify takes an instance of nnlab.Layer, such as ReLU(), not {layer!r}.")
-    if mask is not None and isinstance(layer, nn.Container):
-        raise ValueError("Containers carry no mask. Verify the MultiHeadAttention layer on its own.")
-    x = as_numbers(x, "x")
-    if x.size == 0 or np.isnan(x).any():
-        raise ValueError("x is empty or holds NaN, so nothing could agree. Try rng.normal(size=...).")
-    title = f"{type(layer).__name__} on shape {x.shape}"
-    title += ", float32 values checked in float64" if x.dtype == np.float32 else ""
-    x = x.astype(np.float64) if x.dtype.kind == "f" else x
-
-    start = _prepared(layer, x, mask)
-    modes = {"training": True, "inference": False}
-    passes = {name: _Pass(start, x, mode, mask) for name, mode in modes.items() if training in (None, mode)}
-    if not passes:
+    modes = {
+        name: mode for name, mode in [("training", True), ("inference", False)] if training in (None, mode)
+    }
+    if not modes:
         raise ValueError(f"training must be True, False or None for both, not {training!r}.")
-    title += f", {' and '.join(passes)}"
-    first, *others = passes.values()
-    if all(first.same_as(other) for other in others):
-        rows = first.rows()
-    else:
+    with _global_generators_kept():
+        start, numbers = _prepared(layer, x, mask)
+        passes = {name: _Pass(_copy(start), numbers, mode, mask) for name, mode in modes.items()}
+        first, *others = passes.values()
+        distinct = {"": first} if all(map(first.same_as, others)) else passes
         rows = [
-            replace(row, name=f"{mode}: {row.name}") for mode, run in passes.items() for row in run.rows()
+            replace(row, name=f"{mode}: {row.name}" if mode else row.name)
+            for mode, run in distinct.items()
+            for row in run.rows_with_twin()
         ]
-    return Verdict(tuple(rows), expect, title).enforced()
+        for mode, run in passes.items():
+            if Verdict(tuple(rows)):
+                rows += [replace(row, name=f"{mode}: {row.name}") for row in run.later_faults(max_cells=8)]
+    title = f"{type(layer).__name__} on shape {numbers.shape}"
+    title += ", float32 values checked in float64" if np.asarray(x).dtype == np.float32 else ""
+    return Verdict(tuple(rows), expect, f"{title}, {' and '.join(passes)}").enforced()
 
 
-def _prepared(layer: nn.Layer, x: np.ndarray, mask: Any) -> nn.Layer:
-    """A float64 copy with all its parameters made."""
-    layer = deepcopy(layer)
-    _forward(layer, x, False, mask)
-    rng = np.random.default_rng(0)
-    for inner in layer.leaves():
-        for name, value in list(inner.params.items()):
-            value = np.asarray(value, np.float64)
-            # A gamma of all ones would hide a backward pass that forgets to multiply by it.
-            if np.unique(value).size == 1:
-                value += rng.uniform(0.05, 0.25, value.shape)
-            inner.params[name] = value
-    return layer
+def spot_check(layer: Layer, x: Any) -> Verdict:
+    """A quick `verify` in training mode: no TensorFlow, one slope for each array, and no `Disagreement`."""
+    with _global_generators_kept():
+        run = _Pass(*_prepared(layer, x, None), True, None)
+        verdict = Verdict(tuple(run.rows(max_cells=0)))
+        return Verdict((*verdict.rows, *run.later_faults(max_cells=0))) if verdict else verdict
 
 
-def _forward(layer: Any, x: np.ndarray, training: bool, mask: Any) -> np.ndarray:
-    options = {} if mask is None else {"mask": mask}
-    return as_numbers(layer.forward(x.copy(), training=training, **options), "The layer's output").copy()
-
-
-def has_twin(layer: nn.Layer) -> bool:
+def has_twin(layer: Layer) -> bool:
     """Whether this is one of nnlab's layers, or a subclass that changes nothing of its forward pass."""
     kinds = type(layer).__mro__
     stock = next(kind for kind in kinds if kind.__module__.startswith("nnlab.layers"))
-    if stock in (nn.Layer, nn.Container) or stock.__name__ not in nn.__all__:
+    if stock in (Layer, Container) or stock.__name__ not in stock_layers:
         return False
     defined = {name for kind in kinds if kind not in stock.__mro__ for name in vars(kind)}
     overridden = {name for name in defined if hasattr(stock, name) and not name.startswith("__")}
     return overridden <= {"backward", "_backward", "fill_grads"}
 
 
-@dataclass
+def _prepared(layer: Layer, x: Any, mask: Any) -> tuple[Layer, np.ndarray]:
+    """Float64 copies of the layer, with all its parameters made, and of x."""
+    if not isinstance(layer, Layer):
+        raise ValueError(f"verify takes an instance of nnlab.Layer, such as ReLU(), not {layer!r}.")
+    if mask is not None and isinstance(layer, Container):
+        raise ValueError("Containers carry no mask. Verify the MultiHeadAttention layer on its own.")
+    x = as_numbers(x, "x").astype(np.float64)
+    if x.size == 0 or np.isnan(x).any():
+        raise ValueError("x is empty or holds NaN, so nothing could agree. Try rng.normal(size=...).")
+    layer, rng = _copy(layer), np.random.default_rng(0)
+    _forward(layer, x.copy(), False, mask)
+    for arrays in (layer.params, layer.state):
+        arrays.update({name: np.asarray(value, np.float64) for name, value in arrays.items()})
+    for value in layer.params.values():
+        # A gamma of all ones would hide a backward pass that forgets to multiply by it.
+        if np.unique(value).size == 1:
+            value += rng.uniform(0.05, 0.25, value.shape)
+    return layer, x
+
+
+def _copy(layer: Layer, memo: dict[int, Any] | None = None) -> Layer:
+    memo = {} if memo is None else memo
+    memo.update(
+        {id(np.random): np.random, id(random): random}
+    )  # a layer may keep one; modules cannot be copied
+    return deepcopy(layer, memo)
+
+
+@contextmanager
+def _global_generators_kept() -> Iterator[None]:
+    numpys, pythons = np.random.get_state(), random.getstate()
+    try:
+        yield
+    finally:
+        np.random.set_state(numpys)
+        random.setstate(pythons)
+
+
+def _forward(layer: Any, x: np.ndarray, training: bool, mask: Any, seed: int = 0) -> np.ndarray:
+    # A layer that draws from the global generators must draw the same numbers at every nudge.
+    np.random.seed(seed)
+    random.seed(seed)
+    options = {} if mask is None else {"mask": mask}
+    return as_numbers(layer.forward(x, training=training, **options), "The layer's output").copy()
+
+
 class _Pass:
-    """One forward and backward pass of a copy of `start`, and the checks on it."""
+    """One forward and backward pass of `layer`, and the checks on it. `start` is the layer as it was before."""
 
-    start: nn.Layer
-    x: np.ndarray
-    training: bool
-    mask: Any
-
-    def __post_init__(self) -> None:
-        self.layer = deepcopy(self.start)
-        self.y = _forward(self.layer, self.x, self.training, self.mask)
+    def __init__(self, layer: Layer, x: np.ndarray, training: bool, mask: Any, seed: int = 0) -> None:
+        self.layer, self.x, self.training, self.mask, self.seed = layer, x, training, mask, seed
+        self.start = _copy(layer)
+        self.values = {"x": x} | {f"params {name}": value for name, value in self.start.params.items()}
+        given_x = x.copy()
+        self.y = _forward(layer, given_x, training, mask, seed)
         # Under a gradient of all ones, softmax and every normalization would pass back plain zeros.
         # The seed is one that nobody draws x from: dy equal to x would hide a backward that confuses them.
-        self.dy = np.random.default_rng(918_273_645).standard_normal(self.y.shape)
-        self.values = {"x": self.x} | {f"params {name}": value for name, value in self.start.params.items()}
-        self.gradients: dict[str, Any] | None
+        self.dy = np.random.default_rng(918_273_645 + seed).standard_normal(self.y.shape) * 16**seed
+        given_dy, weights = self.dy.copy(), deepcopy({**layer.params, **layer.state})
+        self.gradients: dict[str, Any] = {}
+        self.faults: list[Row] = []
         try:
-            dx = self.layer.backward(self.dy.copy())
-        except NotImplementedError:
-            self.gradients = None
-        else:
-            self.gradients = {"x": dx} | {f"params {name}": value for name, value in self.layer.grads.items()}
-        first = next(iter(self.start.leaves()), None)
-        no_dx = self.gradients is not None and self.gradients["x"] is None
-        self.takes_indices = isinstance(first, nn.Embedding) or (no_dx and self.x.dtype.kind != "f")
+            dx = layer.backward(given_dy)
+        except NotImplementedError as error:
+            self._fault("backward", f"there is no backward pass to check. {error}".strip(), "not checked")
+            return
+        except ValueError as error:
+            if "read-only" not in str(error):
+                raise
+            self._fault(
+                "backward", "it writes into an array that others use, such as dy. Write dy * 2, not dy *= 2"
+            )
+            return
+        self.gradients = deepcopy(
+            {"x": dx} | {f"params {name}": value for name, value in layer.grads.items()}
+        )
+
+        for name, given, kept in [("x", given_x, x), ("dy", given_dy, self.dy)]:
+            if not np.array_equal(given, kept):
+                self._fault(name, f"the layer writes into {name}, which its caller may still need")
+        for name, value in {**layer.params, **layer.state}.items():
+            if name in weights and not np.array_equal(value, weights[name], equal_nan=True):
+                self._fault(name, "backward changes it. Only fill grads: the optimizer takes the step")
+        for name in layer.grads:
+            if name not in layer.params:
+                self._fault(f"gradient of {name}", f"{name} is not in params, so no optimizer would train it")
+        for stray in _strays(layer):
+            self._fault(
+                type(stray).__name__, "no optimizer would find it. Make it an attribute of a Container"
+            )
+
+    def _fault(self, name: str, detail: str, status: Status = "differ") -> None:
+        self.faults.append(Row(name, status, detail, needed=True))
 
     def same_as(self, other: "_Pass") -> bool:
-        ours, theirs = (
-            [run.y, *(run.gradients or {}).values(), *run.layer.state.values()] for run in (self, other)
+        ours, theirs = ([run.y, *run.gradients.values(), *run.layer.state.values()] for run in (self, other))
+        same = len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+        # Equal results may still come from different functions, if the backward pass ignores a mode.
+        nudged = self.values | {"x": self.x if self._takes_indices() else self.x + 1e-6}
+        return (
+            same and self.faults == other.faults and np.array_equal(self._rerun(nudged), other._rerun(nudged))
         )
-        return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
 
-    def rows(self) -> list[Row]:
+    def rows(self, max_cells: int) -> list[Row]:
+        """Every gradient against finite differences."""
+        return [row for rows in self._nudged(max_cells).values() for row in rows] + self.faults
+
+    def rows_with_twin(self) -> list[Row]:
         twin, absence = self._twin()
-        rows = [self._against_twin("output", self.y, twin.output) if twin else absence]
-        for key in self.values:
-            rows += self._gradient_rows(key, twin)
+        rows = [twin.judge("output", self.y, twin.output) if twin else absence]
+        for key, nudged in self._nudged(MAX_CELLS).items():
+            name, ours = key.removeprefix("params "), self.gradients.get(key)
+            theirs = twin and (twin.dx if key == "x" else twin.grads[name])
+            if theirs is not None and ours is not None and np.shape(ours) == self.values[key].shape:
+                rows.append(twin.judge(f"gradient of {name}", ours, theirs))
+                nudged = [replace(row, needed=False) for row in nudged]
+            rows += nudged
         for name, value in self.layer.state.items():
-            rows.append(
-                self._against_twin(name, value, twin.state[name]) if twin else replace(absence, name=name)
-            )
-        if twin and self.training and any(isinstance(inner, nn.Dropout) for inner in self.layer.walk()):
-            rows.append(
-                Row("dropout mask", "not checked", "it is random, so the twin uses ours", None, TENSORFLOW)
-            )
+            rows.append(twin.judge(name, value, twin.state[name]) if twin else replace(absence, name=name))
+        if twin and self.training and any(isinstance(inner, Dropout) for inner in self.layer.walk()):
+            rows.append(replace(absence, name="dropout mask", detail="it is random, so the twin uses ours"))
+        return rows + self.faults
+
+    def later_faults(self, max_cells: int) -> list[Row]:
+        """What is wrong when the same layer goes on, as in training, to other inputs and weights."""
+        rng = np.random.default_rng(1)
+        # The same values in other places stay within most layers' domain, token numbers included.
+        shuffled = rng.permutation(self.x.ravel()).reshape(self.x.shape)
+        for value in self.layer.params.values():  # an identity matrix would hide a missing transpose
+            value += np.abs(value).mean() * rng.uniform(0, 0.1, value.shape)
+        inputs = (
+            [shuffled] if self._takes_indices() else [shuffled * rng.uniform(0.8, 1, self.x.shape), shuffled]
+        )
+        with np.errstate(all="ignore"):
+            x = next((x for x in inputs if self._accepts(x)), self.x)
+            # A pass in the other mode leaves behind what this one must not use, and moves the state on.
+            with suppress(ValueError, NotImplementedError):
+                _forward(self.layer, self.x.copy(), not self.training, self.mask)
+            rows = _Pass(self.layer, x, self.training, self.mask, seed=1).rows(max_cells)
+        cause = (
+            "right on the first pass, but not on a later one with other numbers. Does backward add to grads, "
+            "use something left from an earlier pass, or work only for special values?"
+        )
+        return [replace(row, detail=f"{cause} ({row.detail})") for row in rows if row.status == "differ"]
+
+    def _accepts(self, x: np.ndarray) -> bool:
+        try:
+            return bool(np.isfinite(self._rerun(self.values | {"x": x})).sum() >= np.isfinite(self.y).sum())
+        except (ValueError, IndexError):
+            return False
+
+    def _rerun(self, values: Values) -> np.ndarray:
+        layer = _copy(self.start)  # afresh, so that dropout draws the same mask every time
+        for key, value in values.items():
+            if key != "x" and value is not self.values[key]:
+                layer.params[key.removeprefix("params ")][...] = value
+        return _forward(layer, values["x"].copy(), self.training, self.mask, self.seed)
+
+    def _takes_indices(self) -> bool:
+        """Whether x picks rows of a table: whole numbers with no gradient, whose fractions change nothing."""
+        if np.any(self.gradients.get("x")) or (self.x != self.x.round()).any():
+            return False
+        between = self.x + 0.25
+        return not self._accepts(between) or np.array_equal(self._rerun(self.values | {"x": between}), self.y)
+
+    def _nudged(self, max_cells: int) -> dict[str, list[Row]]:
+        if not self.gradients:
+            return {}
+        # Fewer cells in a large model. The cost is counted and not timed, so that the verdict never varies.
+        cost_of_a_pass = self.y.size + sum(value.size + 1_000 for value in self.values.values())
+        affordable = max(2_000_000 // (cost_of_a_pass * len(self.values)), 1)
+        nudging = Nudging(self._rerun, self.values, self.dy, min(max_cells, affordable))
+        rows = {}
+        for key in self.values:
+            name, gradient = key.removeprefix("params "), self.gradients.get(key)
+            if key == "x" and self._takes_indices():
+                rows[key] = [Row("gradient of x", "not checked", "indices have no slope", None, AGAINST)]
+            elif gradient is None:
+                detail = "backward returned None" if key == "x" else f"backward set no grads[{name!r}]"
+                rows[key] = [Row(f"gradient of {name}", "differ", detail, None, AGAINST)]
+            elif self.values[key].size:
+                rows[key] = nudging.rows(key, gradient)
         return rows
 
     def _twin(self) -> tuple[Any, Row]:
@@ -137,71 +260,21 @@ class _Pass:
             if not has_twin(inner):
                 return None, replace(absence, detail=f"{type(inner).__name__} has no twin")
         try:
-            from nnlab.checks import twins
+            from nnlab.checks.twins import run_twin
         except ImportError:
             return None, replace(absence, detail="TensorFlow did not load; `nnlab doctor` says why")
-        self.tolerance, self.reason = twins.twin_tolerance(self.start)
-        return twins.run_twin(self.start, self.layer, self.x, self.dy, self.training, self.mask), absence
+        return run_twin(self.start, self.layer, self.x, self.dy, self.training, self.mask), absence
 
-    def _against_twin(self, name: str, ours: Any, theirs: Any) -> Row:
-        # A true zero is here a sum over the outputs, and its rounding noise grows with their number.
-        unit = 10.0 ** np.ceil(np.log10(self.y.size) / 2 + 1)
-        ours = np.asarray(ours, np.float64)
-        tolerance, reason, largest = self.tolerance, self.reason, np.abs(ours).max()
-        # Behind a saturated softmax, say, terms near 1 cancel to a small gradient that keeps their rounding.
-        if name.startswith("gradient") and 1e-13 * unit < largest < 1e-12 / tolerance:
-            tolerance = min(10.0 ** np.ceil(np.log10(1e-12 / largest)), 1e-2)
-            unit *= self.tolerance / tolerance  # the floor for true zeros stays where it was
-            reason = "a small gradient keeps the rounding of larger terms"
-        if name.startswith("gradient") and max(largest, np.abs(as_numbers(theirs, name)).max()) < 1e-20:
-            ours = theirs = np.zeros_like(ours)  # saturated so far that nothing but that rounding is left
-        row = judge(name, ours, theirs, tolerance, unit)
-        detail = f"{row.detail}; {reason}" if reason else row.detail
-        return replace(row, detail=detail, against=TENSORFLOW)
 
-    def _gradient_rows(self, key: str, twin: Any) -> list[Row]:
-        param = key.removeprefix("params ")
-        name, value = f"gradient of {param}", self.values[key]
-
-        def only(status: Any, detail: str) -> list[Row]:
-            return [Row(name, status, detail, None, differences.AGAINST)]
-
-        if self.gradients is None:
-            return only("not checked", "the layer has no backward pass")
-        if key == "x" and self.takes_indices:
-            return only("not checked", "indices have no slope")
-        if self.gradients.get(key) is None:
-            return only(
-                "differ", "backward returned None" if key == "x" else f"backward set no grads[{param!r}]"
-            )
-        gradient = as_numbers(self.gradients[key], f"The {name}")
-        if gradient.shape != value.shape:
-            return only("differ", f"it has shape {gradient.shape}, but {param} has shape {value.shape}")
-
-        def forward(nudged: np.ndarray) -> np.ndarray:
-            layer = deepcopy(self.start)  # afresh, so that dropout draws the same mask every time
-            if key != "x":
-                layer.params[param][...] = nudged
-            return _forward(layer, nudged if key == "x" else self.x, self.training, self.mask).astype(
-                self.y.dtype
-            )
-
-        rows = []
-        if twin and (key == "x" or twin.grads[param] is not None):
-            rows.append(self._against_twin(name, gradient, twin.dx if key == "x" else twin.grads[param]))
-        if np.isnan(self.y).any():
-            return rows + only("differ", "the output holds NaN")
-        if self.y.dtype != np.float64:
-            return rows + only("not checked", f"the output is {self.y.dtype}, and nudging needs float64")
-        if not np.array_equal(forward(value), self.y):
-            return rows + only("not checked", "forward is random; draw from a Generator that the layer keeps")
-        with np.errstate(all="ignore"):  # a nudge may leave the function's domain
-            point = value.astype(np.float64)
-            return rows + differences.judge_gradient(
-                name, gradient, forward, point, self.dy, self._max_cells()
-            )
-
-    def _max_cells(self) -> int:
-        """How many cells of each array to nudge one by one. Not timed, so the verdict never varies."""
-        cost_of_a_pass = self.y.size + sum(value.size + 1_000 for value in self.values.values())
-        return int(np.clip(2_000_000 // (cost_of_a_pass * len(self.values)), 1, 200))
+def _strays(layer: Layer) -> list[Layer]:
+    """The layers somewhere inside `layer` that were given gradients, but that `walk` does not reach."""
+    copies: dict[int, Any] = {}
+    reached = _copy(layer, copies).walk()
+    originals = copies[id(copies)]  # deepcopy lists here everything that it copied
+    return [
+        inner
+        for inner in originals
+        if isinstance(inner, Layer)
+        and inner.grads
+        and not any(copies[id(inner)] is other for other in reached)
+    ]

@@ -1,0 +1,273 @@
+"""Hold claimed gradients against measured slopes, and tell a fault from a kink or from rounding."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nnlab.checks.comparison import as_numbers, short
+from nnlab.checks.verdict import Row, Status
+
+AGAINST = "finite differences"
+TOLERANCE, FLOAT32_TOLERANCE = 1e-6, 1e-3
+ZERO = 1e-8  # a slope that is lost in less rounding than this counts as zero
+MAX_CELLS = 200  # of each array, nudged one by one
+
+Values = dict[str, np.ndarray]
+
+
+class Slope(NamedTuple):
+    """What nudging by one step size measures."""
+
+    value: float
+    doubt: float  # how far `value` may be off, through a kink, a curve or rounding
+    sides: tuple[float, float]  # the slopes to the left and to the right
+    side_doubt: float  # how far those may be off, which a kink at the point itself does not add to
+
+
+@dataclass
+class Nudging:
+    """The slopes of (forward(values) * dy).sum() along each array of `values`."""
+
+    forward: Callable[[Values], np.ndarray]
+    values: Values
+    dy: np.ndarray
+    max_cells: int = (
+        MAX_CELLS  # 0 nudges all cells together, and stops at the first slope that it can measure
+    )
+    kinks_suffice: bool = False  # whether a gradient that lies wholly at kinks can pass
+
+    def __post_init__(self) -> None:
+        self.y = self.forward(self.values)
+        self.random = not np.array_equal(self.y, self.forward(self.values))
+
+    def rows(self, key: str, gradient: Any) -> list[Row]:
+        """The findings on `gradient`, which claims to be that of `values[key]`."""
+        name = key.removeprefix("params ")
+
+        def row(status: Status, detail: str, error: float | None = None, needed: bool = True) -> Row:
+            return Row(f"gradient of {name}", status, detail, error, AGAINST, needed)
+
+        x, gradient = self.values[key], as_numbers(gradient, f"The gradient of {name}")
+        if gradient.shape != x.shape:
+            return [row("differ", f"it has shape {gradient.shape}, but {name} has shape {x.shape}")]
+        if not np.isfinite(gradient).all():
+            return [row("differ", "it holds NaN or an infinity")]
+        if np.isnan(self.y).any():
+            return [row("differ", "the output holds NaN")]
+        if self.y.dtype.kind != "f":
+            return [row("not checked", f"the output is {self.y.dtype}, which has no slope")]
+        if self.random:
+            return [row("not checked", "the output is random, even with the same input and weights")]
+
+        claim = _Claim(self, key, gradient)
+        agreed: dict[bool, list[float]] = {True: [], False: []}  # errors in single cells, and in directions
+        skipped, kinks = 0, []
+        for cell, direction in _probes(x, gradient, self.max_cells):
+            with np.errstate(all="ignore"):  # a nudge may leave the function's domain
+                finding, error, detail = claim.judge(direction)
+            if finding == "differ":
+                return [
+                    row(
+                        "differ",
+                        f"{f'at {cell}' if cell is not None else 'in a random direction'}: {detail}",
+                        error,
+                    )
+                ]
+            if finding == "agree":
+                agreed[cell is not None].append(error)
+                if not self.max_cells:
+                    break
+            else:
+                skipped += cell is not None
+                kinks.append(finding == "kink")
+
+        rows, measured = [], len(agreed[True])
+        # A sample of cells says nothing of the others unless they were nudged too.
+        if agreed[False] or (measured and x.size <= self.max_cells):
+            extents = ["every cell" if measured == x.size else f"{measured} of {x.size} cells"] * bool(
+                measured
+            )
+            if agreed[False] and measured < x.size:
+                extents.append("all cells moved together in a random direction")
+            finding = f"to a relative tolerance of {short(claim.tolerance)}"
+            finding = finding if claim.largest > 1e-12 else "both are zero to within 1e-8"
+            rows.append(
+                row("agree", f"{finding} ({', and '.join(extents)})", max(agreed[True] + agreed[False]))
+            )
+        if skipped or not rows:
+            where = (
+                f"at {skipped} of {skipped + measured} cells" if skipped else "with all cells moved together"
+            )
+            cause = "a kink or a tie, where the gradient fits the slopes on either side"
+            cause = cause if all(kinks) else "a kink, a tie or too much rounding"
+            needed = not rows and not (self.kinks_suffice and all(kinks))
+            rows.append(row("not checked", f"no slope can be measured {where}: {cause}", needed=needed))
+        return rows
+
+    def slope(self, values: Values, y: np.ndarray, key: str, direction: np.ndarray, h: float) -> Slope | None:
+        """The slope at `values`, whose output is `y`, from two steps of `h` to either side."""
+        try:
+            outputs = [self.forward(values | {key: values[key] + k * h * direction}) for k in (-2, -1, 1, 2)]
+        except (ValueError, IndexError):  # the nudged input is refused, as by a table look-up
+            return None
+        # Subtract before summing, so that outputs which did not move add no rounding.
+        far_left, left, right, far_right = (
+            float((np.where(o == y, 0, o - y) * self.dy).sum()) for o in outputs
+        )
+        near, far = (right - left) / (2 * h), (far_right - far_left) / (4 * h)
+        sides = (far_left - 4 * left) / (2 * h), (4 * right - far_right) / (2 * h)
+        bend = (abs(far_left - 2 * left) + abs(far_right - 2 * right)) / h
+
+        moved = outputs[0] != outputs[-1]
+        # An output near 0 may be what is left of terms near 1, and keeps their rounding.
+        terms = np.maximum(np.abs(y), 1)
+        size = (
+            np.linalg.norm((terms * self.dy)[moved]) if moved.any() else terms[np.isfinite(y)].max(initial=1)
+        )
+        size += abs(near) * np.abs(values[key][direction != 0]).max()  # adding the step rounds too
+        rounding = float(np.finfo(y.dtype).eps * size) / h
+        doubt = abs(sides[1] - sides[0]) + abs(near - far) + rounding
+        return Slope((4 * near - far) / 3, doubt, sides, bend + 4 * rounding) if np.isfinite(doubt) else None
+
+
+class _Claim:
+    """One array's gradient, judged a direction at a time. Each direction is held to its own size."""
+
+    def __init__(self, nudging: Nudging, key: str, gradient: np.ndarray) -> None:
+        self.nudging, self.key, self.x = nudging, key, nudging.values[key]
+        self.gradient, self.largest = gradient.astype(np.float64), float(np.abs(gradient).max())
+        self.tolerance = FLOAT32_TOLERANCE if np.float32 in (gradient.dtype, nudging.y.dtype) else TOLERANCE
+        self.noise = 1e-6 * max(1.0, np.median(np.abs(gradient))) if gradient.dtype == np.float32 else 0.0
+
+    def judge(self, direction: np.ndarray) -> tuple[str, float, str]:
+        """The finding ("agree", "differ", "kink" or "unknown"), the relative error, and what differs."""
+        claimed, slopes = float((self.gradient * direction).sum()), []
+        for h in _steps(self.x, direction):
+            if slope := self.nudging.slope(self.nudging.values, self.nudging.y, self.key, direction, h):
+                slopes.append(slope)
+                miss, size = abs(slope.value - claimed), abs(slope.value)
+                close = miss < self.tolerance * size and self._is_sharp(slope.value, slope.doubt)
+                if close or miss <= slope.doubt <= ZERO / 100:
+                    return "agree", self._error(claimed, slope.value), ""
+        if len(slopes) < 2:
+            return "unknown", 0.0, ""
+
+        best, *others = sorted(slopes, key=lambda slope: slope.doubt)
+        # A step far too large or too small can be sure of a wrong slope, so the steps must bear each other out.
+        doubt = max(best.doubt, min(abs(other.value - best.value) for other in others))
+        disputed = any(
+            abs(other.value - claimed) <= other.doubt < abs(best.value - claimed) / 10 for other in others
+        )
+        if disputed:
+            return "unknown", 0.0, ""
+        smooth = self._is_sharp(best.value, doubt) or doubt <= ZERO
+        allowed = self.tolerance * abs(best.value) + self.noise
+        if smooth and abs(best.value - claimed) <= allowed + 10 * doubt:
+            return "agree", self._error(claimed, best.value), ""
+
+        straight = min(slopes, key=lambda slope: slope.side_doubt)
+        sides, doubt = ((best.value,), doubt) if smooth else (straight.sides, straight.side_doubt)
+        low, high = min(sides) - allowed - 10 * doubt, max(sides) + allowed + 10 * doubt
+        if low <= claimed <= high:
+            return "kink" if doubt <= 1e-3 * max(self.largest, *map(abs, sides)) else "unknown", 0.0, ""
+        for side, side_doubt in self._slopes_nearby(direction):
+            if not low - side_doubt <= side <= high + side_doubt:
+                low, high = min(low, side - side_doubt), max(high, side + side_doubt)
+            if low <= claimed <= high:
+                return "kink", 0.0, ""
+        # One nudge may break several ties at once, and a right gradient may side with any mixture of them.
+        if not smooth and self._may_break_ties(direction) and abs(claimed) <= 10 * self._usual_size(sides):
+            return "unknown", 0.0, ""
+
+        nearest = min(sides, key=lambda side: abs(side - claimed))
+        scale = max(abs(claimed), abs(nearest))
+        found = " on the left and ".join(_shown(side, scale) for side in sides) + " on the right" * (
+            not smooth
+        )
+        detail = f"backward gives {_shown(claimed, scale)}, nudging gives {found}"
+        detail += (
+            f", off by {_shown(abs(nearest - claimed), 0, 2)} (relative tolerance {short(self.tolerance)})"
+        )
+        return "differ", self._error(claimed, nearest), detail
+
+    def _is_sharp(self, slope: float, doubt: float) -> bool:
+        return doubt <= self.tolerance * max(self.largest, abs(slope)) / 4
+
+    def _error(self, claimed: float, slope: float) -> float:
+        scale = max(self.largest, abs(slope))
+        return abs(slope - claimed) / scale if scale > ZERO else 0.0
+
+    def _slopes_nearby(self, direction: np.ndarray) -> Iterator[tuple[float, float]]:
+        """One-sided slopes with the biases moved a hair, so that every ReLU at its kink is on, or every one off.
+
+        Zero biases put one layer's kinks behind another's. A later bias must then move further than an earlier
+        one, to outweigh what reaches it, and the arrays may be listed in either order.
+        """
+        values, h = self.nudging.values, 2.0**-34
+        biases = [
+            key for key, value in values.items() if value.squeeze().ndim <= 1 and value.dtype.kind == "f"
+        ]
+        for order in (biases, biases[::-1]):
+            for hair in (-8 * h, 8 * h):
+                near = values | {
+                    key: values[key] + hair * 8 ** min(rank, 5) for rank, key in enumerate(order)
+                }
+                try:
+                    y = self.nudging.forward(near)
+                except (ValueError, IndexError):
+                    continue
+                if slope := self.nudging.slope(near, y, self.key, direction, h):
+                    for side in slope.sides:
+                        yield side, 2 * slope.side_doubt + 1e-4 * max(self.largest, abs(side))
+
+    def _may_break_ties(self, direction: np.ndarray) -> bool:
+        moved = self.x[direction != 0]
+        return moved.size > 1 or (self.x.squeeze().ndim > 1 and (self.x == moved[0]).sum() > 1)
+
+    def _usual_size(self, sides: tuple[float, ...]) -> float:
+        return max(*map(abs, sides), float(np.abs(self.nudging.dy).max()))
+
+
+def _probes(
+    x: np.ndarray, gradient: np.ndarray, max_cells: int
+) -> Iterator[tuple[list[int] | None, np.ndarray]]:
+    """Unit directions to nudge in: single cells, then all cells at once, so that sampling misses none."""
+    rng = np.random.default_rng(0)
+    for cell in np.sort(rng.choice(x.size, min(x.size, max_cells), replace=False)):
+        direction = np.zeros(x.shape)
+        direction.flat[cell] = 1.0
+        yield [int(i) for i in np.unravel_index(cell, x.shape)], direction
+
+    def draw(size: int) -> np.ndarray:
+        return rng.uniform(0.5, 1, size) * rng.choice([-1, 1], size)
+
+    # When equal values move together a tie stays a tie, and a zero that stays put never crosses ReLU's kink.
+    values, which = np.unique(x, return_inverse=True)
+    together = draw(values.size)[which].reshape(x.shape)
+    directions = [draw(x.size).reshape(x.shape), together, together * (x != 0)]
+    if x.size > max_cells:  # the small cells by themselves, where large ones cannot drown them
+        directions.append(directions[-1] * (np.abs(gradient) < 1e-3 * np.abs(gradient).max()))
+    for direction in directions:
+        if direction.any():
+            yield None, direction / np.linalg.norm(direction)
+
+
+def _steps(x: np.ndarray, direction: np.ndarray) -> list[float]:
+    """Step sizes to suit the cells that move, the whole array, and 1. Powers of two add to x without rounding."""
+    sizes = (np.abs(part[np.isfinite(part)]).max(initial=0.0) for part in (x, x[direction != 0]))
+    whole, own = (0 if size == 0 or 0.1 < size < 10 else round(np.log2(size)) for size in sizes)
+    powers = [
+        exponent - less for less in (13, 19, 7) for exponent in (whole, 0, own)
+    ]  # 2 ** -13 is about 1e-4
+    return [2.0**power for power in dict.fromkeys([*powers, whole - 25])]
+
+
+def _shown(value: float, scale: float, digits: int = 4) -> str:
+    """Few digits, with noise around zero and around a rounding boundary taken out first."""
+    return (
+        "0"
+        if abs(value) < max(1e-7 * scale, 1e-9 * min(1e3 * scale, 1))
+        else f"{float(f'{value:.{digits + 1}g}'):.{digits}g}"
+    )
