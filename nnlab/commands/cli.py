@@ -6,11 +6,17 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from nnlab.commands import CommandError
+from nnlab.commands import CELL_SECONDS, GRADING_SECONDS, CommandError
+
+
+def duration(text: str) -> float:
+    if not float(text) > 0:
+        raise ValueError
+    return float(text)
 
 
 def parser() -> argparse.ArgumentParser:
-    nnlab = argparse.ArgumentParser(prog="nnlab", description="Open, check and record the nnlab lessons.")
+    nnlab = argparse.ArgumentParser(prog="nnlab", description="Open, check, record and grade lessons.")
     commands = nnlab.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -19,7 +25,7 @@ def parser() -> argparse.ArgumentParser:
     lessons = Path("notebooks") if Path("notebooks").is_dir() else Path()
     default = "(default: notebooks/ if there is one, else this folder)"
 
-    init = command("init", "copy the lessons into a folder, keeping whatever is there")
+    init = command("init", "copy the lessons into a folder, or update them there, keeping your work")
     init.add_argument("folder", metavar="DIR", type=Path, help="made if it does not exist")
 
     lab = command("lab", "open JupyterLab")
@@ -30,6 +36,19 @@ def parser() -> argparse.ArgumentParser:
     notebooks = f"a notebook or a folder of them {default}"
     for each in (validate, record):
         each.add_argument("paths", metavar="PATH", type=Path, nargs="*", default=[lessons], help=notebooks)
+
+    grade = command("grade", "run learners' notebooks and mark their exercises; this runs their code")
+    grade.add_argument(
+        "folder", metavar="DIR", type=Path, help="your own lessons, or a class with a subfolder a learner"
+    )
+    grade.add_argument("--csv", metavar="FILE", type=Path, help="write a row for each learner and exercise")
+    grade.add_argument(
+        "--exercises", metavar="FILE", type=Path, help="the .py or .ipynb that defines your own exercises"
+    )
+
+    for each, seconds in [(validate, CELL_SECONDS), (record, CELL_SECONDS), (grade, GRADING_SECONDS)]:
+        limit = f"the time that one cell may take (default: {seconds})"
+        each.add_argument("--timeout", metavar="SECONDS", type=duration, default=seconds, help=limit)
 
     command("doctor", "check Python, the kernel, widgets and TensorFlow, and say how to mend them")
     return nnlab

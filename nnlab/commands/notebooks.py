@@ -1,6 +1,7 @@
 """Find and read the notebooks that a command was pointed at."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,51 +21,74 @@ def find(paths: list[Path]) -> list[Path]:
         notebooks = sorted(_under(path))
         if not notebooks:
             raise CommandError(f"{path}: no notebooks (.ipynb) there. Name a notebook, or a folder of them.")
-        found |= {notebook.resolve(): notebook for notebook in notebooks}
+        for notebook in notebooks:
+            found.setdefault(notebook.resolve(), notebook)
     return list(found.values())
 
 
 def _under(path: Path) -> Iterator[Path]:
-    if path.is_dir():
+    if not path.is_dir():
+        if path.suffix.lower() == ".ipynb":
+            yield path
+    elif not os.access(path, os.R_OK | os.X_OK):
+        yield path  # reading it fails, so it is reported with the rest
+    else:
         for child in path.iterdir():
-            # Checkpoints and virtual environments hold notebooks that nobody means.
-            if not child.name.startswith(".") and not (child / "pyvenv.cfg").exists():
+            if not is_clutter(child):
                 yield from _under(child)
-    elif path.suffix.lower() == ".ipynb":
-        yield path
+
+
+def is_clutter(path: Path) -> bool:
+    """Checkpoints and virtual environments hold files that nobody means, and a link upwards never ends."""
+    links_up = path.is_symlink() and path.parent.resolve().is_relative_to(os.path.realpath(path))
+    return path.name.startswith(".") or os.path.exists(path / "pyvenv.cfg") or links_up
 
 
 def read(path: Path) -> NotebookNode:
+    """A Python notebook, or a `CommandError` that says why this is not one."""
     try:
-        notebook = nbformat.reader.reads(path.read_text(encoding="utf-8"))
-        notebook = nbformat.convert(notebook, 4)
-        nbformat.validate(notebook, relax_add_props=True)
+        notebook = nbformat.convert(nbformat.reader.reads(path.read_bytes()), 4)
+        with warnings.catch_warnings(action="ignore"):  # about cell ids, which it mends
+            nbformat.validate(notebook, relax_add_props=True)
+    except OSError as error:
+        raise CommandError(f"{path}: cannot be read ({error.strerror}).") from error
     except Exception as error:  # nbformat has no one exception for a damaged file
         cause = str(error.__cause__ or error).partition("\n")[0]
         raise CommandError(
             f"{path}: not a readable notebook ({cause}). "
             "Look for a merge conflict or a cut-off download, or save it again from JupyterLab."
         ) from error
+    about = notebook.metadata
+    language = about.get("kernelspec", {}).get("language") or about.get("language_info", {}).get("name")
+    if language and not language.lower().startswith(("python", "ipython")):
+        raise CommandError(f"{path}: a notebook in {language}, and nnlab runs only Python.")
     return notebook
 
 
-def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
-    """The cells that run, so that the nth of them is `[n]` in a recorded notebook."""
-    return [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
+def code_cells(notebook: NotebookNode) -> dict[int, NotebookNode]:
+    """The cells that hold code, by the `[n]` that stands beside each in a recorded notebook."""
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
+    return dict(enumerate(cells, start=1))
 
 
-def markers(cell: NotebookNode) -> dict[str, bool]:
-    """What a cell's tags and comments ask of nbval: "skip", "check" and "check_exception"."""
+def skipped(cell: NotebookNode) -> bool:
+    return _markers(cell).get("skip", False) or "skip-execution" in cell.metadata.get("tags", ())
+
+
+def may_raise(cell: NotebookNode) -> bool:
+    return _markers(cell).get("check_exception", False)
+
+
+def checked(cell: NotebookNode) -> bool:
+    return not skipped(cell) and _markers(cell).get("check", True)
+
+
+def _markers(cell: NotebookNode) -> dict[str, bool]:
+    """What a cell's tags and comments ask of nbval."""
     return dict([*find_metadata_tags(cell.metadata), *find_comment_markers(cell.source)])
-
-
-def environment() -> dict[str, str]:
-    """The variables that a notebook runs under, the same for recording and for validating."""
-    # Side by side, notebooks already fill the cores, and idle BLAS threads spin.
-    return {"OPENBLAS_NUM_THREADS": "1", **os.environ}
 
 
 def locate(path: Path, number: int, cell: NotebookNode) -> str:
     """Name a cell by its number and its first line."""
-    first_line = cell.source.strip().partition("\n")[0]
+    first_line = cell.source.strip().partition("\n")[0].strip()
     return f"{path}, cell [{number}] `{first_line[:70]}`"

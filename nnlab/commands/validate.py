@@ -1,79 +1,75 @@
-"""`nnlab validate`: strict nbval, and the faults in a recording that nbval lets through."""
+"""`nnlab validate`: run notebooks and hold every output against the recorded one."""
 
 import os
-import subprocess
-import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from nnlab.commands import CommandError, notebooks
+from nbformat import NotebookNode
 
-MOST_WORKERS = 8  # each kernel may hold its own TensorFlow
+from nnlab.commands import CELL_SECONDS, CommandError, notebooks
+from nnlab.commands.outputs import difference
+from nnlab.commands.running import error_in, run, side_by_side
+
+OK, FAILED, NOT_CHECKED = "ok", "FAILED", "NOT CHECKED"
+VARIES = (
+    "this output varies from run to run, so recording it again will not help.\n{}\n"
+    "Seed the random numbers, and print no times, temporary names or files left by an earlier run.\n"
+    "If it is meant to vary, put the line `# NBVAL_IGNORE_OUTPUT` in the cell."
+)
+DIFFERS = "Cell outputs differ\n{}\nIf the new output is the right one, run `nnlab record` on it."
 
 
-def validate(paths: list[Path]) -> bool:
-    """Check notebooks side by side and print a verdict for each, in order. True if all pass."""
+def validate(paths: list[Path], timeout: float = CELL_SECONDS) -> bool:
+    """Check notebooks side by side and print a verdict for each, in order. True if none fails."""
     found = notebooks.find(paths)
-    failed = []
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_WORKERS)) as workers:
-        for path, (passed, report) in zip(found, workers.map(_judge, found), strict=True):
-            print("ok    " if passed else "FAILED", report, flush=True)
-            if not passed:
-                failed.append(path)
-    print(f"\n{len(found) - len(failed)} of {len(found)} notebooks passed.")
-    if failed:
-        print("Failed:", ", ".join(path.name for path in failed))
-    return not failed
+    by_verdict: dict[str, list[str]] = {OK: [], FAILED: [], NOT_CHECKED: []}
+    for path, (verdict, report) in zip(
+        found, side_by_side(lambda path: _judge(path, timeout), found), strict=True
+    ):
+        print(f"{verdict:<6} {report}", flush=True)
+        by_verdict[verdict].append(str(path))
+    print(f"\n{len(by_verdict[OK])} of {len(found)} notebooks passed.")
+    for verdict, heading in [(NOT_CHECKED, "Not checked, for want of a network:"), (FAILED, "Failed:")]:
+        if by_verdict[verdict]:
+            print(heading, ", ".join(by_verdict[verdict]))
+    return not by_verdict[FAILED]
 
 
-def _judge(path: Path) -> tuple[bool, str]:
+def _judge(path: Path, timeout: float) -> tuple[str, str]:
     try:
-        _check_recording(path)
-        _run_nbval(path)
+        notebook = notebooks.read(path)
+        cells = notebooks.code_cells(notebook)
+        _check_recording(path, cells)
+        ran = run(notebook, path, timeout)
+        if ran.failure and not ran.offline:
+            return FAILED, ran.failure
+        for number, outputs in ran.outputs.items():
+            if notebooks.checked(cells[number]) and (diff := difference(cells[number].outputs, outputs)):
+                # Only a second run tells a changed result from one that is never the same.
+                again = run(notebook, path, timeout).outputs.get(number, outputs)
+                advice = VARIES if difference(outputs, again) else DIFFERS
+                return FAILED, f"{notebooks.locate(path, number, cells[number])}: {advice.format(diff)}"
     except CommandError as error:
-        return False, str(error)
-    unchecked = ", ".join(_unchecked_cells(path))
-    return True, f"{path} (marked as not to be checked: {unchecked})" if unchecked else str(path)
+        return FAILED, str(error)
+    if ran.offline:
+        return FAILED if os.environ.get("NNLAB_REQUIRE_NETWORK") == "1" else NOT_CHECKED, ran.failure
+    unchecked = ", ".join(f"[{number}]" for number, cell in cells.items() if not notebooks.checked(cell))
+    return OK, f"{path} (marked as not to be checked: {unchecked})" if unchecked else str(path)
 
 
-def _check_recording(path: Path) -> None:
-    """nbval passes a cell that was never run, so a cleared notebook would pass with nothing compared."""
-    for number, cell in enumerate(notebooks.code_cells(notebooks.read(path)), start=1):
-        errors = [output.ename for output in cell.outputs if output.output_type == "error"]
+def _check_recording(path: Path, cells: dict[int, NotebookNode]) -> None:
+    """Refuse at once a file that does not hold one clean run from the top."""
+    for number, cell in cells.items():
+        if notebooks.skipped(cell):
+            continue
         if cell.execution_count is None:
             fault = "was cleared or never run"
         elif cell.execution_count != number:
             fault = f"was run out of order, as [{cell.execution_count}]"
-        elif errors and not notebooks.markers(cell).get("check_exception"):
-            fault = f"was recorded with an error ({errors[0]})"
+        elif (error := error_in(cell.outputs)) and not notebooks.may_raise(cell):
+            fault = f"was recorded with an error ({error.ename})"
         else:
             continue
         raise CommandError(
             f"{notebooks.locate(path, number, cell)} {fault}.\n"
             "Run `nnlab record` on it, or restart its kernel, run all cells and save."
         )
-
-
-def _unchecked_cells(path: Path) -> Iterator[str]:
-    for number, cell in enumerate(notebooks.code_cells(notebooks.read(path)), start=1):
-        markers = notebooks.markers(cell)
-        if markers.get("skip") or not markers.get("check", True):
-            yield f"[{number}]"
-
-
-def _run_nbval(path: Path) -> None:
-    # Nothing from the user's own pytest set-up may relax the check: no config, conftest, plugin or variable.
-    environment = {
-        name: value for name, value in notebooks.environment().items() if not name.startswith("PYTEST_")
-    }
-    environment |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONIOENCODING": "utf-8"}
-    run = subprocess.run(
-        [sys.executable, "-P", "-m", "nnlab.commands.nbval_runner", path],
-        env=environment,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if run.returncode:
-        raise CommandError(run.stdout.rstrip() or f"{path}: nbval could not run it.\n{run.stderr}")
