@@ -120,13 +120,20 @@ def describe_pictures(app: Sphinx, page: document) -> None:
             picture["alt"] = description
 
 
-def mark_examples(app: Sphinx, what: str, name: str, value: Any, options: Any, lines: list[str]) -> None:
-    """In a docstring an indented paragraph is code, which reStructuredText wants announced by `::`."""
-    lines[:] = re.sub(r"(?m)^(\S.*\n\n)(?=    )", r"\1::\n\n", "\n".join(lines)).split("\n")
+def read_docstring(app: Sphinx, what: str, name: str, value: Any, options: Any, lines: list[str]) -> None:
+    """Docstrings are plain text: an indented paragraph is code, an indented line continues the last."""
+    paragraphs = []
+    for paragraph in "\n".join(lines).split("\n\n"):
+        if not paragraph.startswith("    "):
+            paragraph = re.sub(r"\n +", " ", paragraph)
+            if re.match(r"\w+: ", paragraph):  # a list of arguments
+                paragraph = re.sub(r"(?m)^(\w+): ", r"\n`\1`: ", paragraph)
+        paragraphs.append(paragraph)
+    lines[:] = re.sub(r"(?m)^(\S.*\n\n)(?=    )", r"\1::\n\n", "\n\n".join(paragraphs)).split("\n")
 
 
 def setup(app: Sphinx) -> None:
-    app.connect("autodoc-process-docstring", mark_examples)
+    app.connect("autodoc-process-docstring", read_docstring)
     app.connect("source-read", list_lessons)
     app.connect("doctree-read", fold_code)
     app.connect("doctree-read", describe_pictures)

@@ -123,7 +123,8 @@ def test_no_still_asks_to_be_run(site):
 def test_every_page_reads_on_a_phone_in_both_themes(site, page):
     page.set_viewport_size({"width": 390, "height": 844})
     page.emulate_media(color_scheme="dark")
-    files = [*site.glob("[!i]*.html"), *site.glob("docs/*.html"), *site.glob("notebooks/*.html")]
+    files = [*site.glob("*.html"), *site.glob("docs/*.html"), *site.glob("notebooks/*.html")]
+    files.remove(site / "index.html")  # it only redirects
     files.append(max(site.glob("_modules/**/*.html"), key=lambda file: file.stat().st_size))  # all alike
     problems = {}
     for file in files:
