@@ -3,8 +3,10 @@
 import os
 from pathlib import Path
 
+import nbformat
 import pytest
 from lab import BROWSER_NAMES, CHROMIUM, chromium, jupyter_lab
+from nbformat.v4 import new_notebook
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
@@ -28,3 +30,13 @@ def browser():
 def lab(browser):
     with jupyter_lab(browser) as lab:
         yield lab
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(*cells):
+        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+        nbformat.write(new_notebook(cells=list(cells), metadata=kernel), tmp_path / "scratch.ipynb")
+        return tmp_path / "scratch.ipynb"
+
+    return write

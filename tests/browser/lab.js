@@ -7,7 +7,8 @@
   const frame = () => new Promise(requestAnimationFrame);
   const all = (node, selector) => [...node.querySelectorAll(selector)];
   const opening = (cell) => cell.model.sharedModel.getSource().replace(/\s+/g, " ").slice(0, 50);
-  const onScreen = () => notebook.widgets.filter((cell) => cell.hasClass("jp-deck-mod-onscreen"));
+  const visible = (node) => node.checkVisibility({ visibilityProperty: true });
+  const onScreen = () => notebook.widgets.filter(({ node }) => visible(node) && node.offsetHeight);
 
   async function until(condition, what, seconds = 120) {
     const deadline = Date.now() + 1000 * seconds;
@@ -15,6 +16,12 @@
       if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}.`);
       await pause(50);
     }
+  }
+
+  async function execute(command, what, seconds) {
+    let finished = false;
+    app.commands.execute(command).finally(() => (finished = true));
+    await until(() => finished, what, seconds);
   }
 
   // Maths, pictures and widgets each arrive in their own time, and each changes the height of its cell.
@@ -67,7 +74,7 @@
   }
 
   window.lesson = {
-    cells: () => notebook.widgets.map(({ model }) => ({ type: model.type, source: model.sharedModel.getSource() })),
+    cells: () => notebook.widgets.map(({ model }) => ({ ...model.toJSON(), type: model.type, outputs: model.outputs?.length })),
 
     trusted: () => notebook.widgets.every(({ model }) => model.type !== "code" || model.trusted),
 
@@ -94,47 +101,46 @@
       for (let index = first; index <= last; index++) {
         if (notebook.widgets[index].model.type !== "code") continue;
         notebook.activeCellIndex = index;
-        let finished = false;
-        app.commands.execute("notebook:run-cell").finally(() => (finished = true));
-        await until(() => finished, `"${opening(notebook.widgets[index])}" to run`, seconds);
+        await execute("notebook:run-cell", `"${opening(notebook.widgets[index])}" to run`, seconds);
       }
       await pause(500);
       await settle(notebook.widgets);
     },
 
+    async runAll(seconds) {
+      await execute("notebook:run-all-cells", "all cells to run", seconds);
+      await settle(notebook.widgets);
+    },
+
     problems: () => notebook.widgets.flatMap(problemsOf),
 
-    async present() {
-      notebook.activeCellIndex = 0;
-      await app.commands.execute("deck:start");
-      await until(() => panel.hasClass("jp-Deck") && onScreen().length, "the first slide");
-      await pause(1100); // the deck rearranges the side bars a second after it starts
-    },
-
-    // Reveal the rest of this slide as a presenter would, folded answers too, then measure it.
+    // Measures what a class would see. It changes nothing, and asks the presenter only for the slide's number.
     async slide() {
+      await settle(onScreen());
       const cells = onScreen();
-      notebook.activeCellIndex = notebook.widgets.indexOf(cells.at(-1));
-      for (const answer of cells.flatMap(({ node }) => all(node, "details"))) answer.open = true;
-      await settle(cells);
-      for (let node = cells[0].node; node; node = node.parentElement) node.scrollTop = 0;
-      const { paddingTop, paddingBottom } = getComputedStyle(notebook.viewportNode);
-      const top = cells[0].node.getBoundingClientRect().top;
-      return {
-        cells: cells.map((cell) => notebook.widgets.indexOf(cell)),
-        height: Math.round(cells.at(-1).node.getBoundingClientRect().bottom - top),
-        room: innerHeight - parseFloat(paddingTop) - parseFloat(paddingBottom),
-        too_wide: cells.some(({ node }) => scrollsSideways(node) ||
-          all(node, ".cm-scroller").some((code) => code.scrollWidth > code.clientWidth + 2)),
-        words: opening(cells[0]),
+      const nodes = cells.map(({ node }) => node);
+      const parts = (selector) => nodes.flatMap((node) => all(node, selector)).filter(visible);
+      const boxes = nodes.map((node) => node.getBoundingClientRect());
+      const scale = boxes[0]?.width / nodes[0]?.offsetWidth;
+      const smallest = (selector) => {
+        const sizes = parts(selector).map((part) => parseFloat(getComputedStyle(part).fontSize) * scale);
+        return sizes.length ? Math.round(10 * Math.min(...sizes)) / 10 : null;
       };
-    },
-
-    // What the space bar does. False at the end of the deck.
-    async advance() {
-      const before = notebook.activeCellIndex;
-      await app.commands.execute("deck:go", { direction: "down", alternate: "forward" });
-      return notebook.activeCellIndex > before;
+      const counter = document.querySelector("output[aria-label=Slide]");
+      const floor = counter.parentElement.getBoundingClientRect().top;
+      return {
+        number: parseInt(counter.value),
+        cells: cells.map((cell) => notebook.widgets.indexOf(cell)),
+        text: nodes.map((node) => node.innerText).join("\n"),
+        closed_answers: parts(".jp-MarkdownOutput details:not([open])").length,
+        height: nodes.reduce((sum, node) => sum + node.offsetHeight, 0),
+        cut_off:
+          boxes.some((box) => box.top < 0 || box.left < 0 || box.right > innerWidth || box.bottom > floor) ||
+          nodes.some(scrollsSideways) ||
+          parts(".cm-scroller").some((code) => code.scrollWidth > code.clientWidth + 2),
+        prose: smallest(".jp-MarkdownOutput :is(p, li, td, th, summary, h1, h2, h3, h4)"),
+        code: smallest(".cm-line, pre"),
+      };
     },
   };
 }

@@ -5,6 +5,7 @@ with chromium() as browser, jupyter_lab(browser) as lab, lab.open(path) as noteb
     notebook.output("explorers.batch_norm_axes").get_by_label("H").click()
 """
 
+import itertools
 import json
 import os
 import shutil
@@ -25,6 +26,8 @@ LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, BROWSER_NAMES)), None)
 PROJECTOR = {"width": 1280, "height": 720}
+FORWARD = ("Space", "PageDown", "ArrowRight")
+BACK = ("Shift+Space", "PageUp", "ArrowLeft")
 PATIENCE = 180  # seconds; a lesson may be importing TensorFlow on a busy machine
 
 SERVER_OPTIONS = [
@@ -33,6 +36,7 @@ SERVER_OPTIONS = [
     "--ip=127.0.0.1",
     "--port=0",
     "--LabApp.expose_app_in_browser=True",
+    f"--LabApp.extra_labextensions_path={ROOT / 'labextensions'}",  # the installed copy may be older
     # Nothing below may try the network or search the machine for language servers.
     "--LabApp.news_url=None",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
@@ -125,7 +129,7 @@ class Lab:
                 self.context.request.delete(f"{sessions}/{session['id']}", headers=headers)
 
     def _reset_settings(self, dark):
-        # JupyterLab remembers open tabs and a running presentation; each notebook starts without them.
+        # JupyterLab remembers open tabs and settings; each notebook starts without them.
         for remembered in [*self.home.glob("settings/*/*/*"), *self.home.glob("workspaces/*")]:
             remembered.unlink()
         settings = SETTINGS | {
@@ -139,15 +143,16 @@ class Lab:
 
 @dataclass
 class Slide:
-    cells: list[int]
-    height: int  # of the content, in pixels
-    room: int  # the height that fits
-    too_wide: bool
-    words: str  # how it starts
+    """What is on the screen after a press. Sizes are in the screen's pixels."""
 
-    @property
-    def cut_off(self):
-        return self.height > self.room or self.too_wide
+    number: int
+    cells: list[int]
+    text: str
+    closed_answers: int
+    height: int  # of the content, before any shrinking
+    cut_off: bool
+    prose: float | None  # the smallest type of each kind
+    code: float | None
 
 
 class Notebook:
@@ -183,14 +188,36 @@ class Notebook:
         last = len(self.cells) - 1 if through is None else self.find(through)
         self.page.evaluate("range => lesson.run(...range)", [first, last, PATIENCE])
 
+    def run_all(self):
+        """Run → Run All Cells, which leaves the last cell selected."""
+        self.page.evaluate("seconds => lesson.runAll(seconds)", 3 * PATIENCE)
+
     def problems(self):
         """What a learner should never meet on the page, one line for each."""
         return self.page.evaluate("lesson.problems()")
 
-    def slides(self):
-        """Present with jupyterlab-deck, and yield each slide while it is on the screen."""
-        self.page.evaluate("lesson.present()")
-        while True:
-            yield Slide(**self.page.evaluate("lesson.slide()"))
-            if not self.page.evaluate("lesson.advance()"):
+    def present(self):
+        """Click the toolbar's button, and give the first slide."""
+        self.page.get_by_role("button", name="Slides", exact=True).click()
+        return self.slide()
+
+    def slide(self):
+        return Slide(**self.page.evaluate("lesson.slide()"))
+
+    def press(self, key):
+        self.page.keyboard.press(key)
+        return self.slide()
+
+    def walk(self, keys):
+        """Yield the screen as it is, and then after each of `keys` in turn, until a press changes nothing."""
+        slide, before = self.slide(), None
+        for key in itertools.cycle(keys):
+            if slide == before:
                 return
+            yield slide
+            slide, before = self.press(key), slide
+
+    def slides(self):
+        """Present from the title to the end, and yield each step while it is on the screen."""
+        self.present()
+        yield from self.walk(FORWARD)

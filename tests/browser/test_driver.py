@@ -1,31 +1,13 @@
-"""The checks in lab.py must be able to fail, so each meets a notebook that is wrong on purpose."""
+"""The checks of pages and slides must be able to fail, so each meets a notebook that is wrong on purpose."""
 
-import nbformat
-import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-from playwright.sync_api import expect
+from dataclasses import replace
 
-SLIDE = {"metadata": {"slideshow": {"slide_type": "slide"}}}
-SLIDER = """
-import ipywidgets as widgets
-slider, square = widgets.IntSlider(2), widgets.HTML()
-widgets.dlink((slider, "value"), (square, "value"), lambda n: f"square: {n * n}")
-widgets.VBox([slider, square])
-"""
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(*cells):
-        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-        nbformat.write(new_notebook(cells=list(cells), metadata=kernel), tmp_path / "scratch.ipynb")
-        return tmp_path / "scratch.ipynb"
-
-    return write
+from check_slides import faults
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
 
 def test_each_kind_of_problem_is_found(lab, write):
-    faults = {
+    cells = {
         "maths: unknown command": new_markdown_cell(r"$\nosuchcommand$"),
         "stderr: from C++": new_code_cell("import os, time; os.write(2, b'from C++'); time.sleep(1)"),
         "repr: <object": new_code_cell("object()"),
@@ -33,19 +15,33 @@ def test_each_kind_of_problem_is_found(lab, write):
         "picture without alt text": new_code_cell("import matplotlib.pyplot as plt; plt.plot([1, 2]);"),
         "error: ZeroDivisionError": new_code_cell("1 / 0"),
     }
-    with lab.open(write(*faults.values())) as notebook:
+    with lab.open(write(*cells.values())) as notebook:
         notebook.run()
         problems = notebook.problems()
-    assert len(problems) == len(faults), problems
-    for problem, kind in zip(problems, faults, strict=True):
+    assert len(problems) == len(cells), problems
+    for problem, kind in zip(problems, cells, strict=True):
         assert problem.startswith(kind)
 
 
-def test_a_long_slide_is_cut_off_and_widgets_stay_live(lab, write):
-    path = write(new_markdown_cell("A line.\n\n" * 30), new_code_cell(SLIDER, **SLIDE))
+def test_each_fault_of_a_slide_is_found(lab, write):
+    path = write(
+        new_markdown_cell("# Tall\n\n" + "A line.\n\n" * 20),
+        new_markdown_cell("# Wide\n\n$$" + "x + " * 80 + "x$$"),
+        new_markdown_cell("# Question\n\n**Predict.** Two and two?\n\n<details>\n\nFour.\n\n</details>"),
+    )
     with lab.open(path) as notebook:
-        notebook.run()
-        assert [slide.cut_off for slide in notebook.slides()] == [True, False]
-        output = notebook.output("IntSlider")
-        output.get_by_role("slider").press("ArrowRight")
-        expect(output).to_contain_text("square: 9", timeout=60_000)
+        tall, wide, asked, answered = notebook.slides()
+
+    def found(*slides):
+        return [fault.split(":")[0] for fault in faults(notebook.cells, slides)]
+
+    assert found(tall, wide, asked, answered) == [
+        f"cell 0 is {tall.height} px high, and 660 fit",
+        "cell 1 or one above it is too wide",
+    ]
+    assert found(answered) == [
+        "cell 0 is on no slide",
+        "cell 1 is on no slide",
+        "cell 2 is asked with its answer on the screen",
+    ]
+    assert "cell 2 has small type" in found(replace(asked, prose=14))

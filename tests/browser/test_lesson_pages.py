@@ -2,7 +2,8 @@
 
 import nbformat
 import pytest
-from lab import LESSONS, ROOT
+from check_slides import faults
+from lab import BACK, LESSONS, ROOT
 
 AXES_LESSON = ROOT / "notebooks" / "06_batch_norm_axes.ipynb"
 
@@ -12,9 +13,11 @@ def test_lesson_reads_cleanly_and_fits_its_slides(lab, path):
     with lab.open(path, trusted=True) as notebook:
         problems = notebook.problems()
         slides = list(notebook.slides())
+        backwards = list(notebook.walk(BACK))
     assert problems == []
-    assert [slide for slide in slides if slide.cut_off] == []
-    assert [index for slide in slides for index in slide.cells] == list(range(len(notebook.cells)))
+    assert faults(notebook.cells, slides) == []
+    assert slides[0].cells[0] == 0
+    assert backwards == slides[::-1]
 
 
 @pytest.mark.parametrize("trusted", [False, True], ids=["untrusted", "trusted"])
@@ -30,10 +33,16 @@ def test_unrun_lesson_shows_its_pictures_and_still_explorers(lab, trusted):
                 assert notebook.cell(index).locator("img").count() > 0, cell.source
 
 
-def test_lesson_runs_without_errors_or_log_lines(lab):
+@pytest.mark.parametrize("number", ["01", "06", "12"])
+def test_lesson_runs_without_log_lines_and_presents_with_live_explorers(lab, number):
     # Only a real kernel forwards what TensorFlow's C++ code writes to stderr; under nbval it is lost.
-    with lab.open(AXES_LESSON) as notebook:
-        notebook.run()
+    with lab.open(next(path for path in LESSONS if path.name.startswith(number))) as notebook:
+        notebook.run_all()
         assert notebook.problems() == []
-        assert notebook.output("explorers.batch_norm_axes(").get_by_role("checkbox").count() > 0
-        assert [slide for slide in notebook.slides() if slide.cut_off] == []
+        slides, controls = [], 0
+        for slide in notebook.slides():
+            slides.append(slide)
+            controls += notebook.page.locator(".jupyter-widgets:visible").count()
+    assert controls > 0
+    assert slides[0].cells[0] == 0
+    assert faults(notebook.cells, slides) == []

@@ -1,0 +1,231 @@
+// Shows the live notebook a few cells at a time. Only the page changes, never the notebook's content.
+
+import { answersOf, headingOf, planSteps } from "./steps.js";
+
+// Slides are laid out at one size and scaled to the window, so they break alike on every screen.
+const STAGE = { width: 1280, height: 720, room: 660 };
+const SMALLEST = 0.6; // a cell that is too tall shrinks this far, and then scrolls
+const TEXT_BOX = "textarea, input:not([type=checkbox], [type=radio], [type=range], [type=button])";
+const BAR = `
+  <select aria-label="Go to a section" title="Go to a section (G)"></select>
+  <span class="nn-busy">Running…</span>
+  <button aria-label="Previous slide">←</button>
+  <output aria-label="Slide"></output>
+  <button aria-label="Next slide">→</button>
+  <button aria-label="Leave the slides" title="Leave the slides (Esc)">×</button>`;
+
+export default {
+  id: "nnlab:slides",
+  autoStart: true,
+  activate({ commands, shell }) {
+    const href = new URL("slides.css", import.meta.url);
+    document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href }));
+    commands.addCommand("nnlab:present", {
+      label: "Slides",
+      caption: "Present this notebook as slides",
+      execute() {
+        if (!document.querySelector(".nn-stage")) new Presentation(shell.currentWidget, commands);
+      },
+    });
+  },
+};
+
+class Presentation {
+  constructor(panel, commands) {
+    Object.assign(this, { panel, commands, notebook: panel.content, ended: new AbortController() });
+    const { notebook } = this;
+    // JupyterLab leaves out the cells that are scrolled out of view, and these must be measured.
+    this.config = notebook.notebookConfig;
+    notebook.notebookConfig = { ...this.config, windowingMode: "none" };
+    notebook.update();
+
+    this.bar = Object.assign(document.createElement("nav"), { className: "nn-bar", tabIndex: -1, innerHTML: BAR });
+    const [previous, next, leave] = this.bar.querySelectorAll("button");
+    previous.onclick = () => this.previous();
+    next.onclick = () => this.next();
+    leave.onclick = () => this.stop();
+    this.sections = this.bar.querySelector("select");
+    this.sections.onchange = () => this.show(this.stepOf(notebook.widgets[this.sections.value]));
+    notebook.node.append(this.bar);
+    this.dress(true);
+
+    const { signal } = this.ended;
+    // Capturing on the window comes before JupyterLab's shortcuts and before any widget.
+    window.addEventListener("keydown", (event) => this.onKey(event), { capture: true, signal });
+    window.addEventListener("resize", () => this.scale(), { signal });
+    panel.disposed.connect(this.stop, this);
+    panel.sessionContext.statusChanged.connect(this.onStatus, this);
+    this.resizes = new ResizeObserver(() => requestAnimationFrame(() => signal.aborted || this.onResize()));
+    this.resizes.observe(notebook.viewportNode);
+    this.scale();
+    this.show(this.plan()[0]);
+  }
+
+  stop() {
+    const { panel, notebook } = this;
+    this.ended.abort();
+    this.resizes.disconnect();
+    panel.disposed.disconnect(this.stop, this);
+    panel.sessionContext.statusChanged.disconnect(this.onStatus, this);
+    this.bar.remove();
+    this.dress(false);
+    if (panel.isDisposed) return;
+    for (const answer of notebook.widgets.flatMap(answersOf)) answer.open = false;
+    notebook.notebookConfig = this.config;
+    notebook.activate();
+    notebook.scrollToItem(notebook.activeCellIndex, "center");
+  }
+
+  /** Put on, or take off, the classes that slides.css lifts the notebook out of JupyterLab by. */
+  dress(on) {
+    this.stage ??= this.notebook.node;
+    this.stage.classList.toggle("nn-stage", on);
+    for (const node of document.querySelectorAll(".nn-behind")) node.classList.remove("nn-behind");
+    for (let node = this.stage; on && (node = node.parentElement) !== document.body; ) node.classList.add("nn-behind");
+  }
+
+  scale() {
+    this.stage.style.setProperty("--nn-scale", Math.min(innerWidth / STAGE.width, innerHeight / STAGE.height));
+  }
+
+  /** Planned afresh for every move, since running or editing a cell changes its height. */
+  plan() {
+    this.step?.echo?.removeClass("nn-echo");
+    this.steps = planSteps(this.notebook.widgets, STAGE.room);
+    this.step?.echo?.addClass("nn-echo");
+    return this.steps;
+  }
+
+  stepOf(cell) {
+    return this.plan().find(({ cells }) => cells.includes(cell));
+  }
+
+  /** Above 0 if `step` reaches further than the screen does now, and below 0 if less far. */
+  compare(step) {
+    if (!this.step) return 1;
+    const { widgets } = this.notebook;
+    const last = this.step.cells.at(-1);
+    const opened = answersOf(last).filter(({ open }) => open).length; // a click opens them too
+    return widgets.indexOf(step.cells.at(-1)) - widgets.indexOf(last) || step.opened - opened;
+  }
+
+  next() {
+    this.show(this.plan().find((step) => this.compare(step) > 0));
+  }
+
+  previous() {
+    this.show(this.plan().findLast((step) => this.compare(step) < 0));
+  }
+
+  show(step) {
+    const { notebook } = this;
+    if (step) {
+      const fresh = step.cells.filter((cell) => !this.step?.cells.includes(cell));
+      const toRun = [...fresh, ...step.cells].find(({ model }) => model.type === "code");
+      this.draw(step);
+      notebook.mode = "command";
+      notebook.deselectAll();
+      notebook.activeCellIndex = notebook.widgets.indexOf(toRun ?? step.cells[0]);
+      notebook.outerNode.scrollTop = 0;
+    }
+    this.bar.focus();
+  }
+
+  draw(step) {
+    this.step = step;
+    const { widgets } = this.notebook;
+    for (const cell of widgets) {
+      const shown = step.cells.includes(cell);
+      const opened = cell === step.cells.at(-1) ? step.opened : Infinity;
+      cell.toggleClass("nn-shown", shown || cell === step.echo);
+      cell.toggleClass("nn-echo", cell === step.echo);
+      answersOf(cell).forEach((answer, index) => (answer.open = shown && index < opened));
+    }
+    const headed = widgets.filter((cell) => headingOf(cell) && this.steps.some(({ cells }) => cells.includes(cell)));
+    const title = (cell) => headingOf(cell).textContent.replace(/¶$/, "");
+    this.sections.replaceChildren(...headed.map((cell) => new Option(title(cell), widgets.indexOf(cell))));
+    const first = widgets.indexOf(step.cells[0]);
+    this.sections.selectedIndex = headed.findLastIndex((cell) => widgets.indexOf(cell) <= first);
+    this.bar.querySelector("output").value = `${step.slide + 1} / ${this.steps.at(-1).slide + 1}`;
+    this.shrinkToFit();
+  }
+
+  shrinkToFit() {
+    const fit = Math.min(1, STAGE.room / this.notebook.viewportNode.offsetHeight);
+    this.stage.style.setProperty("--nn-fit", Math.max(fit, SMALLEST));
+    this.stage.classList.toggle("nn-scrolls", fit < SMALLEST);
+  }
+
+  /** When a slide outgrows the screen it breaks again, and the part with the cell being worked on stays. */
+  onResize() {
+    if (!this.step) return this.next();
+    if (this.notebook.viewportNode.offsetHeight > STAGE.room) {
+      const holding = this.plan().filter(({ cells }) => cells.includes(this.workingCell()));
+      const step = holding.findLast((step) => this.compare(step) <= 0) ?? holding[0];
+      if (step) this.draw(step);
+    }
+    this.shrinkToFit();
+  }
+
+  /** The active cell, unless something like Run All has moved that off the slide. */
+  workingCell() {
+    const { activeCell } = this.notebook;
+    return activeCell.hasClass("nn-shown") ? activeCell : this.step.cells[0];
+  }
+
+  /** JupyterLab's own Shift+Enter would select a cell that is out of sight, or add one at the end. */
+  async run() {
+    const { notebook, step } = this;
+    const cell = this.workingCell();
+    notebook.activeCellIndex = notebook.widgets.indexOf(cell);
+    await this.commands.execute("notebook:run-cell");
+    const next = step.cells.slice(step.cells.indexOf(cell) + 1).find(({ model }) => model.type === "code");
+    if (next?.hasClass("nn-shown") && notebook.activeCell === cell && notebook.mode === "command") {
+      notebook.activeCellIndex = notebook.widgets.indexOf(next);
+    }
+  }
+
+  onStatus(_, status) {
+    this.bar.classList.toggle("nn-running", status === "busy");
+  }
+
+  onKey(event) {
+    if (document.querySelector(".jp-Dialog") || event.ctrlKey || event.metaKey || event.altKey) return;
+    const action = this.actionFor(event);
+    if (!action) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    action();
+  }
+
+  /** What a key does, or nothing if it belongs to whatever has the focus. */
+  actionFor({ key, shiftKey, target }) {
+    const [next, previous, ignore] = [() => this.next(), () => this.previous(), () => {}];
+    // A clicker's keys work even in the middle of typing. Its "start" button sends F5, which would reload.
+    const always = { PageDown: next, PageUp: previous, F5: ignore, Enter: shiftKey && (() => this.run()) }[key];
+    if (always) return always;
+    if (target.isContentEditable || target.matches(TEXT_BOX)) {
+      // In a cell, Escape is JupyterLab's: it closes the completer, or ends the editing.
+      return key === "Escape" && !target.closest(".cm-editor") && (() => this.bar.focus());
+    }
+    const anywhere = {
+      " ": shiftKey ? previous : next,
+      ArrowRight: next,
+      ArrowLeft: previous,
+      Escape: () => this.stop(),
+    }[key];
+    if (anywhere) return anywhere;
+    if (key === "Tab" || /^F\d/.test(key)) return null;
+    const onControl = target.matches("input, select, button, summary, a, [role=slider]");
+    if (onControl && /^(Arrow|Enter)/.test(key)) return null;
+    return (
+      {
+        ArrowDown: next,
+        ArrowUp: previous,
+        Home: () => this.show(this.plan()[0]),
+        End: () => this.show(this.plan().at(-1)),
+        G: () => (this.sections.focus(), this.sections.showPicker()),
+      }[key.length === 1 ? key.toUpperCase() : key] ?? ignore // to JupyterLab, a stray B or X adds or cuts a cell
+    );
+  }
+}
