@@ -20,7 +20,9 @@ from nnlab.visuals.tables import Table, aligned, panel
 Names = str | Sequence[str]
 Index = tuple[int, ...]
 
-LABEL = '<th style="padding:0 4px;font-size:13px;font-weight:400;white-space:nowrap;text-align:{}"{}>{}</th>'
+LABEL = (
+    '<th style="padding:0 0.3em;font-size:0.82em;font-weight:400;white-space:nowrap;text-align:{}"{}>{}</th>'
+)
 GAP = '<td style="padding:3px"></td>'
 
 
@@ -44,7 +46,7 @@ def show(
     over: the axes that a statistic reduces. Cells that share a statistic get one colour and one letter.
     mark: a boolean mask of the cells to highlight; or a dict of masks by title.
     ticks: words in place of indices, by axis name: `{"class": ["cat", "dog"]}`.
-    decimals: places after the point. By default as few as the array needs, up to three.
+    decimals: places after the point. By default as few as the array needs, up to three. Below 1e-13 is 0.
     limit: the most rows and columns to draw of each array. The middle of a longer axis is left out.
     """
     first = arrays if isinstance(arrays, Mapping) else {} if arrays is None else {"": arrays}
@@ -106,7 +108,7 @@ def _color_groups(grids: list["_Grid"], kept: list[int], rank: int) -> None:
             grid.colors[index], grid.letters[index] = styles[group(index)]
         for axis, size in enumerate(grid.shape):
             if len(grid.shape) == rank and axis not in kept and size == 1:  # index 0 would mislead
-                grid.ticks[axis] = [f"all {grid.names[axis]}".strip()]
+                grid.reduced.add(axis)
 
 
 class _Grid:
@@ -129,6 +131,10 @@ class _Grid:
             elif name in ticks and size > 1:  # an axis that was reduced to one cell stands for no single tick
                 raise ValueError(f"There are {len(ticks[name])} ticks for {name!r}, an axis of size {size}.")
         self.layout: Layout = lay_out(array.shape, names, limit)
+        # Words do not name their axis as "N=0" does, so a block with words has each name over its own axis.
+        block = self.layout.down[-1:] + self.layout.across[-1:]
+        self.worded = len(block) == 2 and any(axis in self.ticks for axis in block)
+        self.corner = names[block[0]] if self.worded and block[0] in self.ticks else ""
 
         places = itertools.product(self.layout.rows, self.layout.columns)
         indices = [index for place in places if (index := self.layout.index(*place)) is not None]
@@ -137,6 +143,7 @@ class _Grid:
         self.colors = dict(zip(indices, _value_colors(words, array.dtype.kind), strict=True))
         self.letters: dict[Index, str] = {}
         self.marked: set[Index] = set()
+        self.reduced: set[int] = set()
 
     def mark(self, mask: ArrayLike, recolor: bool) -> None:
         try:
@@ -153,9 +160,10 @@ class _Grid:
     def label(self, axis: int, position: int | None, named: bool = True) -> str:
         if position is None:
             return "…"
-        if axis in self.ticks:
-            return str(self.ticks[axis][position])
-        return f"{self.names[axis]}={position}" if named and self.names[axis] else str(position)
+        if axis in self.reduced:
+            return f"all {self.names[axis]}".strip()
+        word = self.ticks[axis][position] if axis in self.ticks else position
+        return f"{self.names[axis]}={word}" if named and self.names[axis] else str(word)
 
     def html(self) -> str:
         down, across = self.layout.down, self.layout.across
@@ -163,7 +171,10 @@ class _Grid:
         rows = []
         for depth, axis in enumerate(across):
             if axis == across[-1]:
-                corner = self.names[axis]
+                corner = self.corner if self.worded else self.names[axis]
+                if self.worded:
+                    titles = [_label(self.names[axis], f" colspan={len(block)}") for block in blocks]
+                    rows.append(_label("", f" colspan={len(down)}") + GAP.join(titles))
                 heads = [
                     "".join(_label(self.label(axis, column[-1], named=False)) for column in block)
                     for block in blocks
@@ -178,12 +189,14 @@ class _Grid:
                 rows.append(GAP)
             for row in band:
                 labels = [self.label(axis, position) for axis, position in zip(down, row, strict=True)]
+                if self.corner:
+                    labels[-1] = self.label(down[-1], row[-1], named=False)
                 outer = [_label(word, f" rowspan={len(band)}") for word in labels[:-1] if row == band[0]]
                 inner = _label(labels[-1] if labels else "", side="right") if across else ""
                 cells = ("".join(self._cell(row, column) for column in block) for block in blocks)
                 rows.append("".join(outer) + inner + GAP.join(cells))
 
-        shape = f'<span style="font-size:14px">{self.shape}</span>' if self.shape else ""
+        shape = f'<span style="font-size:0.88em">{self.shape}</span>' if self.shape else ""
         return panel(f"<b>{escape(self.title)}</b> {shape}", rows, spacing=2)
 
     def _cell(self, row: Line, column: Line) -> str:
@@ -192,11 +205,11 @@ class _Grid:
             return '<td style="padding:0;text-align:center">…</td>'
         word = escape(self.words[index])
         word = "−" + word[1:] if word.startswith("-") else word
-        style = f"padding:3px 6px;color:#000;background-color:{self.colors[index]}"
+        style = f"padding:0.19em 0.38em;color:#000;background-color:{self.colors[index]}"
         if index in self.marked:
             style += ";font-weight:700;outline:2px solid #d55e00"
         if index in self.letters:
-            word = f'{word}<sub style="font-size:11px;line-height:0">&nbsp;{self.letters[index]}</sub>'
+            word = f'{word}<sub style="font-size:0.7em;line-height:0">&nbsp;{self.letters[index]}</sub>'
         return f'<td style="{style}">{word}</td>'
 
     def text(self) -> str:

@@ -18,11 +18,15 @@ PIXELS_PER_INCH = 100
 
 @dataclass(frozen=True, repr=False)
 class Picture:
-    """A PNG, its description, and its width on the page in pixels."""
+    """A PNG, its description, and its width on the page in pixels.
+
+    nbval compares `alt`. Figures that vary between processors go in `alt_with_figures`, which it skips.
+    """
 
     png: bytes
     alt: str
     width: int
+    alt_with_figures: str = ""
 
     @property
     def description(self) -> str:
@@ -34,7 +38,13 @@ class Picture:
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         data = {"image/png": base64.b64encode(self.png).decode(), "text/plain": repr(self)}
-        return data, {"image/png": {"width": self.width, "alt": self.alt}}
+        return data, {"image/png": {"width": self.width, "alt": self.alt_with_figures or self.alt}}
+
+    def show(self) -> None:
+        from IPython.display import display
+
+        display(self)
+        display({"text/html": self.description, "text/plain": ""}, raw=True)
 
     def __repr__(self) -> str:
         return f"Picture: {self.alt}"
@@ -74,6 +84,13 @@ def subplots(columns: int, rows: int, size: tuple[int, int] | None, **options: A
     return drawing, drawing.subplots(rows, columns, **options)
 
 
+def as_png(drawing: "Figure") -> bytes:
+    """With half as many pixels again as its size on the page, so that it stays sharp on a projector."""
+    png = io.BytesIO()
+    drawing.savefig(png, format="png", dpi=1.5 * PIXELS_PER_INCH, metadata={"Software": None})
+    return png.getvalue()
+
+
 @contextmanager
 def figure(
     alt: str, columns: int = 1, rows: int = 1, *, size: tuple[int, int] | None = None, **options: Any
@@ -86,14 +103,8 @@ def figure(
     `alt` describes the picture to those who cannot see it. `size` is (width, height) in pixels.
     Other options, such as `sharey=True`, go to matplotlib's `subplots`.
     """
-    from IPython.display import display
-
     with style():
         drawing, axes = subplots(columns, rows, size, **options)
         yield axes
-        png = io.BytesIO()
-        drawing.savefig(png, format="png", dpi=1.5 * PIXELS_PER_INCH, metadata={"Software": None})
-
-    picture = Picture(png.getvalue(), alt, round(drawing.get_figwidth() * PIXELS_PER_INCH))
-    display(picture)
-    display({"text/html": picture.description, "text/plain": ""}, raw=True)
+        png = as_png(drawing)
+    Picture(png, alt, round(drawing.get_figwidth() * PIXELS_PER_INCH)).show()

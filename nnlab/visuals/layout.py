@@ -8,6 +8,8 @@ from dataclasses import dataclass
 # One row or column of the page: an index for each axis that runs that way, or None for those left out.
 Line = tuple[int | None, ...]
 
+MOST_AXES = 10
+
 
 def axis_names(names: str | Sequence[str]) -> tuple[str, ...]:
     """Read "NHWC", "sample feature", "sample, feature" or a list of names."""
@@ -36,6 +38,12 @@ class Layout:
 
 def lay_out(shape: tuple[int, ...], names: Sequence[str], limit: tuple[int, int]) -> Layout:
     """Make blocks of the last two axes, or of height and width if the array has them, and tile the blocks."""
+    if len(shape) > MOST_AXES:
+        raise ValueError(
+            f"A page has room for {MOST_AXES} axes, but this array has {len(shape)}. Take a slice."
+        )
+    if min(limit) < 1:
+        raise ValueError(f"limit must leave at least one row and one column, but got {limit}.")
     axes = list(range(len(shape)))
     lowered = [name.lower() for name in names]
     block = axes[-2:]

@@ -128,21 +128,16 @@ def images(alt: str, pictures: Sequence[ArrayLike], titles: Sequence[Any] = (), 
 
 
 def plot_history(history: "History") -> None:
-    """Show the loss after each epoch of `fit`, with the validation loss and accuracy if there are any."""
-    accuracy = history.validation_accuracy
-    alt = "Loss against epoch" + (", beside validation accuracy" if len(accuracy) else "")
-    with figure(alt, 2 if len(accuracy) else 1, squeeze=False) as axes:
-
-        def curve(ax: "Axes", values: Sequence[float], color: str, label: str) -> None:
-            if len(values):
-                marker = "o" if len(values) <= 20 else ""
-                ax.plot(range(1, len(values) + 1), values, color=color, marker=marker, label=label)
-                ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-
-        curve(axes[0, 0], history.loss, BLUE, "training")
-        curve(axes[0, 0], history.validation_loss, ORANGE, "validation")
-        axes[0, 0].set(xlabel="epoch", ylabel="loss")
-        axes[0, 0].legend()
-        if len(accuracy):
-            curve(axes[0, 1], accuracy, ORANGE, "validation")
-            axes[0, 1].set(xlabel="epoch", ylabel="validation accuracy")
+    """Show the loss after each epoch of `fit`, and any accuracy, in training and validation."""
+    panels = {"loss": (history.loss, history.validation_loss)}
+    if len(history.accuracy) or len(history.validation_accuracy):
+        panels["accuracy"] = (history.accuracy, history.validation_accuracy)
+    with figure(f"{' and '.join(panels).capitalize()} against epoch", len(panels), squeeze=False) as axes:
+        for ax, (name, curves) in zip(axes.flat, panels.items(), strict=True):
+            for values, color, label in zip(curves, (BLUE, ORANGE), ("training", "validation"), strict=True):
+                if len(values):
+                    marker = "o" if len(values) <= 20 else ""
+                    ax.plot(range(1, len(values) + 1), values, color=color, marker=marker, label=label)
+            ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+            ax.set(xlabel="epoch", ylabel=name)
+            ax.legend()

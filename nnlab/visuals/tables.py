@@ -39,8 +39,8 @@ def prose(text: str) -> str:
 def panel(title: str, rows: Iterable[str], spacing: int) -> str:
     """A table under its title. Panels line up side by side, and wrap when the page is full."""
     return (
-        '<div style="display:inline-block;vertical-align:top;margin:2px 26px 6px 0;font-size:16px;'
-        f'line-height:1.3;max-width:100%;overflow-x:auto">{title}<table style="margin:0;font-size:16px;'
+        '<div style="display:inline-block;vertical-align:top;margin:2px 26px 6px 0;font-size:1.1em;'
+        f'line-height:1.3;max-width:100%;overflow-x:auto">{title}<table style="margin:0;font-size:1em;'
         f'width:auto;border-collapse:separate;border-spacing:{spacing}px;text-align:right">'
         + "".join(f"{ROW}{row}</tr>" for row in rows)
         + "</table></div>"
@@ -53,13 +53,18 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.rjust, row, widths)).rstrip() for row in rows)
 
 
-def table(rows: Iterable[Iterable[Any]], headers: Sequence[str], *, decimals: int | None = None) -> Table:
-    """A table of results: words to the left, numbers to the right, each column's floats rounded alike."""
+def table_cells(rows: Iterable[Iterable[Any]], headers: Sequence[Any]) -> list[list[Any]]:
+    """The rows as lists, each with a cell for every header."""
     cells = [list(row) for row in rows]
     for row in cells:
         if len(row) != len(headers):
             raise ValueError(f"There are {len(headers)} headers, but the row {row} has {len(row)} cells.")
+    return cells
 
+
+def table(rows: Iterable[Iterable[Any]], headers: Sequence[str], *, decimals: int | None = None) -> Table:
+    """A table of results: words to the left, numbers to the right, each column's floats rounded alike."""
+    cells = table_cells(rows, headers)
     columns, sides = [], []
     for position, header in enumerate(headers):
         column = [row[position] for row in cells]
@@ -70,7 +75,7 @@ def table(rows: Iterable[Iterable[Any]], headers: Sequence[str], *, decimals: in
 
     def line(row: Sequence[str], tag: str, style: str = "") -> str:
         return "".join(
-            f'<{tag} style="padding:2px 12px;text-align:{side}{style}">{prose(word)}</{tag}>'
+            f'<{tag} style="padding:0.125em 0.75em;text-align:{side}{style}">{prose(word)}</{tag}>'
             for word, side in zip(row, sides, strict=True)
         )
 

@@ -22,13 +22,6 @@ def cells(table):
     return re.findall(r"background-color:(#\w+)[^>]*>([^<]*)(?:<sub[^>]*>&nbsp;(\w+))?", table.html)
 
 
-@pytest.fixture
-def displayed(monkeypatch):
-    outputs = []
-    monkeypatch.setattr("IPython.display.display", lambda output, **_: outputs.append(output))
-    return outputs
-
-
 @pytest.mark.parametrize(
     ("values", "words"),
     [
@@ -39,6 +32,9 @@ def displayed(monkeypatch):
         ([1.5e-7, 1e-20], ["1.50e-07", "0"]),
         ([np.nan, -np.inf, 1e30], ["nan", "-inf", "1.00e+30"]),
         (np.float32([0.1, 0.25]), ["0.10", "0.25"]),
+        (np.float32([5e-7, 9e-7]), ["5.00e-07", "9.00e-07"]),
+        (np.float32([2e-4, -3e-9, 0]), ["2.00e-04", "-3.00e-09", "0"]),
+        (np.float16([6e-8, 0]), ["5.96e-08", "0"]),
         ([True, False], ["True", "False"]),
     ],
 )
@@ -87,6 +83,19 @@ def test_colour_follows_sign_and_marks_override_it():
     assert "-2*" in marked.text
 
 
+def test_each_name_heads_its_own_words():
+    ticks = {"head": ["first"], "query": ["cat", "sat"], "key": ["the", "a", "mat"]}
+    drawn = show(np.ones((1, 2, 3)), names="head query key", ticks=ticks)
+    headers = [re.findall("<th[^>]*>([^<]*)", row) for row in drawn.html.split("<tr")[1:]]
+    assert headers == [["", "head=first"], ["", "key"], ["query", "the", "a", "mat"], ["cat"], ["sat"]]
+    assert {"query=cat", "key=mat"} <= set(drawn.text.split())
+
+
+def test_type_follows_the_size_of_the_prose():
+    html = show(X, names="NHWC", over=0).html + visuals.table([[1]], ["a"]).html
+    assert set(re.findall(r"font-size:[\d.]+(\w+)", html)) == {"em"}
+
+
 def test_text_stays_text():
     attack = "<img src=x>"
     drawn = show({attack: [[attack]]}, names=[attack, "b"], ticks={"b": [attack]})
@@ -100,6 +109,8 @@ def test_text_stays_text():
     [
         ({"names": "NHW"}, "one name to each axis"),
         ({"over": 4}, "over"),
+        ({"limit": (0, 5)}, "at least one row"),
+        ({"y": np.broadcast_to(1.0, (2,) * 30)}, "has 30. Take a slice"),
         ({"mark": [True] * 5}, "does not fit"),
         ({"mark": {"y": True}}, "No array has the title 'y'"),
         ({"names": "NHWC", "ticks": {"W": ["left", "right"]}}, "2 ticks"),
@@ -148,9 +159,12 @@ def test_history_and_images(displayed):
     visuals.plot_history(history)
     history.validation_accuracy.extend([0.5, 0.9])
     visuals.plot_history(history)
+    history.accuracy.extend([0.6, 1.0])
+    visuals.plot_history(history)
     visuals.images("Two squares", np.ones((2, 4, 4, 1)), ["a", "b"])
     alts = [picture.alt for picture in displayed[::2]]
-    assert alts == ["Loss against epoch", "Loss against epoch, beside validation accuracy", "Two squares"]
+    assert alts == ["Loss against epoch", *["Loss and accuracy against epoch"] * 2, "Two squares"]
+    assert displayed[2].png != displayed[4].png
 
 
 def test_tables_load_nothing_heavy():
