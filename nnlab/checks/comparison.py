@@ -67,7 +67,7 @@ def judge(name: str, ours: Any, theirs: Any, tolerance: float | None = None, uni
     wrong = gaps > tolerance * sizes
     if wrong.any() and scale:
         huge = min(HUGE.get(kind, np.inf), 0.1 / (share * tolerance or 1))
-        wrong &= gaps > tolerance * _usual_size(sizes, share, huge)
+        wrong &= gaps > _allowed_in_small_cells(sizes, gaps, tolerance, share, huge)
     error = float(gaps.max() / (scale or 1.0))
 
     tiny = scale <= floor and np.isfinite(a).all() and np.isfinite(b).all()
@@ -89,15 +89,19 @@ def _gaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return gaps
 
 
-def _usual_size(sizes: np.ndarray, share: float, huge: float) -> float:
-    """The size of the terms that a small cell may be the remains of. It is at most the largest size."""
+def _allowed_in_small_cells(
+    sizes: np.ndarray, gaps: np.ndarray, tolerance: float, share: float, huge: float
+) -> float:
+    """How far off a cell may be, however small it is: it may be what is left when larger terms cancel."""
     # Sizes that are all but equal count once, so that a mask is a single value however many cells it fills.
     distinct = np.unique(np.log2(sizes[sizes > 0]).round(6))
-    lower_quartile = float(np.exp2(distinct[(distinct.size - 1) // 4]))
-    # Where most cells are true zeros, as in Q @ Q.T, that quartile is itself rounding noise.
-    largest = float(sizes.max())
-    lent = share * max(sizes[sizes < huge].max(initial=0.0), 10 * min(largest, 1))
-    return min(largest, max(20 * lower_quartile, lent))
+    usual = 50 * float(np.exp2(distinct[(distinct.size - 1) // 10]))
+    # Where many cells are true zeros, as in Q @ Q.T, the smallest tenth is itself rounding noise. They may
+    # keep the rounding that the larger cells are expected to have, or are seen to have.
+    largest, lenders = float(sizes.max()), sizes < huge
+    expected = share * max(sizes[lenders].max(initial=0.0), 10 * min(largest, 1))
+    seen = 10 * gaps[lenders & (gaps <= tolerance * sizes)].max(initial=0.0)
+    return min(tolerance * largest, max(tolerance * usual, tolerance * expected, seen))
 
 
 def _is_rounding_noise(a: np.ndarray, b: np.ndarray, scale: float, floor: float) -> bool:

@@ -48,7 +48,7 @@ def verify_gradient(
     """Check the gradients of `function(**arguments)`, a number. Raises `Disagreement`, naming a wrong array.
 
     `gradients` has one array for each argument, under the same name; whole numbers, such as labels, need
-    none. At a kink, such as ReLU's at 0, any gradient between the slopes on either side is right.
+    none. At a kink, such as ReLU's at 0, the slope on either side is right, and so is their mean.
     """
     check_options(expect)
     if not (callable(function) and isinstance(arguments, Mapping) and isinstance(gradients, Mapping)):

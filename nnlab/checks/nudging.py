@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import product
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,14 @@ class Slope(NamedTuple):
     doubt: float  # how far `value` may be off, through a kink, a curve or rounding
     sides: tuple[float, float]  # the slopes to the left and to the right
     side_doubt: float  # how far those may be off, which a kink at the point itself does not add to
+
+
+class Finding(NamedTuple):
+    """The outcome for one direction."""
+
+    outcome: Literal["agree", "differ", "kink", "unknown"]
+    error: float = 0.0
+    detail: str = ""
 
 
 @dataclass
@@ -62,47 +71,38 @@ class Nudging:
             return [row("not checked", "the output is random, even with the same input and weights")]
 
         claim = _Claim(self, key, gradient)
-        agreed: dict[bool, list[float]] = {True: [], False: []}  # errors in single cells, and in directions
-        skipped, kinks = 0, []
+        cells: list[Finding] = []
+        together: list[Finding] = []
         for cell, direction in _probes(x, gradient, self.max_cells):
             with np.errstate(all="ignore"):  # a nudge may leave the function's domain
-                finding, error, detail = claim.judge(direction)
-            if finding == "differ":
-                return [
-                    row(
-                        "differ",
-                        f"{f'at {cell}' if cell is not None else 'in a random direction'}: {detail}",
-                        error,
-                    )
-                ]
-            if finding == "agree":
-                agreed[cell is not None].append(error)
+                finding = claim.judge(direction)
+            if finding.outcome == "differ":
+                place = "in a random direction" if cell is None else f"at {cell}"
+                return [row("differ", f"{place}: {finding.detail}", finding.error)]
+            if cell is not None:
+                cells.append(finding)
+            elif finding.outcome == "agree":
+                together.append(finding)
                 if not self.max_cells:
                     break
-            else:
-                skipped += cell is not None
-                kinks.append(finding == "kink")
 
-        rows, measured = [], len(agreed[True])
-        # A sample of cells says nothing of the others unless they were nudged too.
-        if agreed[False] or (measured and x.size <= self.max_cells):
-            extents = ["every cell" if measured == x.size else f"{measured} of {x.size} cells"] * bool(
-                measured
+        rows, agreed = [], [finding for finding in cells if finding.outcome == "agree"]
+        # A sample of cells says nothing of the others, unless they were nudged too.
+        if together or (agreed and len(cells) == x.size):
+            extents = [f"{len(agreed)} of {x.size} cells"] if agreed else []
+            extents += ["all cells moved together in a random direction"] if together else []
+            extent = "every cell" if len(agreed) == x.size else ", and ".join(extents)
+            detail = f"to a relative tolerance of {short(claim.tolerance)}"
+            detail = detail if claim.largest > 1e-12 else "both are zero to within 1e-8"
+            rows.append(row("agree", f"{detail} ({extent})", max(f.error for f in agreed + together)))
+        if len(agreed) < len(cells) or not rows:
+            skipped = len(cells) - len(agreed)
+            where = f"at {skipped} of {len(cells)} cells" if skipped else "with all cells moved together"
+            kinks = {finding.outcome for finding in cells} - {"agree"} == {"kink"}
+            cause = (
+                "a kink, where the gradient fits one side" if kinks else "a kink, a tie or too much rounding"
             )
-            if agreed[False] and measured < x.size:
-                extents.append("all cells moved together in a random direction")
-            finding = f"to a relative tolerance of {short(claim.tolerance)}"
-            finding = finding if claim.largest > 1e-12 else "both are zero to within 1e-8"
-            rows.append(
-                row("agree", f"{finding} ({', and '.join(extents)})", max(agreed[True] + agreed[False]))
-            )
-        if skipped or not rows:
-            where = (
-                f"at {skipped} of {skipped + measured} cells" if skipped else "with all cells moved together"
-            )
-            cause = "a kink or a tie, where the gradient fits the slopes on either side"
-            cause = cause if all(kinks) else "a kink, a tie or too much rounding"
-            needed = not rows and not (self.kinks_suffice and all(kinks))
+            needed = not rows and not (kinks and self.kinks_suffice)
             rows.append(row("not checked", f"no slope can be measured {where}: {cause}", needed=needed))
         return rows
 
@@ -141,45 +141,36 @@ class _Claim:
         self.tolerance = FLOAT32_TOLERANCE if np.float32 in (gradient.dtype, nudging.y.dtype) else TOLERANCE
         self.noise = 1e-6 * max(1.0, np.median(np.abs(gradient))) if gradient.dtype == np.float32 else 0.0
 
-    def judge(self, direction: np.ndarray) -> tuple[str, float, str]:
-        """The finding ("agree", "differ", "kink" or "unknown"), the relative error, and what differs."""
+    def judge(self, direction: np.ndarray) -> Finding:
         claimed, slopes = float((self.gradient * direction).sum()), []
         for h in _steps(self.x, direction):
             if slope := self.nudging.slope(self.nudging.values, self.nudging.y, self.key, direction, h):
                 slopes.append(slope)
                 miss, size = abs(slope.value - claimed), abs(slope.value)
-                close = miss < self.tolerance * size and self._is_sharp(slope.value, slope.doubt)
+                close = miss < self.tolerance * size and slope.doubt < 1e-3 * size
                 if close or miss <= slope.doubt <= ZERO / 100:
-                    return "agree", self._error(claimed, slope.value), ""
+                    return Finding("agree", self._error(claimed, slope.value))
         if len(slopes) < 2:
-            return "unknown", 0.0, ""
+            return Finding("unknown")
 
+        # No step matches to the last digit. Take the surest, and trust it only as far as another bears it out.
         best, *others = sorted(slopes, key=lambda slope: slope.doubt)
-        # A step far too large or too small can be sure of a wrong slope, so the steps must bear each other out.
         doubt = max(best.doubt, min(abs(other.value - best.value) for other in others))
-        disputed = any(
-            abs(other.value - claimed) <= other.doubt < abs(best.value - claimed) / 10 for other in others
-        )
-        if disputed:
-            return "unknown", 0.0, ""
-        smooth = self._is_sharp(best.value, doubt) or doubt <= ZERO
-        allowed = self.tolerance * abs(best.value) + self.noise
-        if smooth and abs(best.value - claimed) <= allowed + 10 * doubt:
-            return "agree", self._error(claimed, best.value), ""
-
+        smooth = doubt <= max(self.tolerance * max(self.largest, abs(best.value)) / 4, ZERO)
         straight = min(slopes, key=lambda slope: slope.side_doubt)
         sides, doubt = ((best.value,), doubt) if smooth else (straight.sides, straight.side_doubt)
-        low, high = min(sides) - allowed - 10 * doubt, max(sides) + allowed + 10 * doubt
-        if low <= claimed <= high:
-            return "kink" if doubt <= 1e-3 * max(self.largest, *map(abs, sides)) else "unknown", 0.0, ""
-        for side, side_doubt in self._slopes_nearby(direction):
-            if not low - side_doubt <= side <= high + side_doubt:
-                low, high = min(low, side - side_doubt), max(high, side + side_doubt)
-            if low <= claimed <= high:
-                return "kink", 0.0, ""
-        # One nudge may break several ties at once, and a right gradient may side with any mixture of them.
-        if not smooth and self._may_break_ties(direction) and abs(claimed) <= 10 * self._usual_size(sides):
-            return "unknown", 0.0, ""
+        slack = self.tolerance * max(map(abs, sides)) + self.noise + 10 * doubt
+        # A step far too large or too small can be sure of a wrong slope.
+        if any(
+            other.doubt < min(abs(other.value - side) for side in sides) / 10 - slack
+            and abs(other.value - claimed) <= other.doubt
+            for other in slopes
+        ):
+            return Finding("unknown")
+        if smooth and abs(best.value - claimed) <= slack:
+            return Finding("agree", self._error(claimed, best.value))
+        if finding := self._at_a_kink(claimed, direction, sides, slack):
+            return finding
 
         nearest = min(sides, key=lambda side: abs(side - claimed))
         scale = max(abs(claimed), abs(nearest))
@@ -190,10 +181,24 @@ class _Claim:
         detail += (
             f", off by {_shown(abs(nearest - claimed), 0, 2)} (relative tolerance {short(self.tolerance)})"
         )
-        return "differ", self._error(claimed, nearest), detail
+        return Finding("differ", self._error(claimed, nearest), detail)
 
-    def _is_sharp(self, slope: float, doubt: float) -> bool:
-        return doubt <= self.tolerance * max(self.largest, abs(slope)) / 4
+    def _at_a_kink(
+        self, claimed: float, direction: np.ndarray, sides: tuple[float, ...], slack: float
+    ) -> Finding | None:
+        """Whether the claim is the slope on one side, or at least might be right. None if it cannot be."""
+        slopes = dict.fromkeys(sides, slack)
+        if not _is_one_of(claimed, slopes):
+            for side, doubt in self._slopes_nearby(direction):
+                if all(abs(side - known) > doubt for known in slopes):
+                    slopes[side] = doubt + slack
+        if _is_one_of(claimed, slopes):
+            return Finding("kink" if slack <= 1e-2 * max(self.largest, *map(abs, slopes)) else "unknown")
+        # One nudge may break several ties at once, and a right gradient may side with any mixture of them.
+        moved = self.x[direction != 0]
+        tied = moved.size > 1 or (self.x.squeeze().ndim > 1 and (self.x == moved[0]).sum() > 1)
+        reach = 10 * max(*map(abs, sides), np.abs(self.nudging.dy).max()) if tied and len(sides) > 1 else 0
+        return Finding("unknown") if min(slopes) - reach <= claimed <= max(slopes) + reach else None
 
     def _error(self, claimed: float, slope: float) -> float:
         scale = max(self.largest, abs(slope))
@@ -222,12 +227,13 @@ class _Claim:
                     for side in slope.sides:
                         yield side, 2 * slope.side_doubt + 1e-4 * max(self.largest, abs(side))
 
-    def _may_break_ties(self, direction: np.ndarray) -> bool:
-        moved = self.x[direction != 0]
-        return moved.size > 1 or (self.x.squeeze().ndim > 1 and (self.x == moved[0]).sum() > 1)
 
-    def _usual_size(self, sides: tuple[float, ...]) -> float:
-        return max(*map(abs, sides), float(np.abs(self.nudging.dy).max()))
+def _is_one_of(claimed: float, slopes: dict[float, float]) -> bool:
+    """Whether the claim is one of `slopes`, within its doubt, or what a slope of 1/2 at each kink makes of two."""
+    return any(
+        abs(a + (b - a) / 2**kinks - claimed) <= max(slopes[a], slopes[b])
+        for a, b, kinks in product(slopes, slopes, range(4))
+    )
 
 
 def _probes(

@@ -69,6 +69,7 @@ def test_equal_infinities_and_whole_numbers_agree():
         ({"W": X}, {"W": X, "b": X}, r"Only in theirs: \['b'\]"),
         ({"W": X}, {"W": None}, r"theirs\['W'\] is None"),
         ("a", "a", "must hold"),
+        (np.ma.masked_less(X, 0), X, "masked"),
         ([X, X[0]], [X, X[0]], "dict"),
     ],
 )
@@ -125,3 +126,59 @@ def test_tensors_variables_and_sparse_gradients():
 def test_loads_no_tensorflow():
     code = "import sys, nnlab.checks as c; c.compare(1.0, 1.0); sys.exit('tensorflow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ([1, 2, -1e9], [-500, 900, -1e9]),
+        ([1, 2, -1e9], [1, 2.001, -1e9]),
+        ([0, 0, -1e9], [5, 9, -1e9]),
+        ([1e-3, 1e30], [2e-3, 1e30]),
+        ([1, 2, -1e4], [1, 2.01, -1e4]),
+        ([0.1, 0.2] + [-1e9] * 98, [0.2, 0.1] + [-1e9] * 98),
+        (np.r_[0.1, 0.2, np.arange(98) - 1e9], np.r_[0.1, 0.21, np.arange(98) - 1e9]),
+        (np.logspace(0, 20), np.r_[2, np.logspace(0, 20)[1:]]),
+        (X * [1e12, 1e12, 1, 1], X * [1e12, 1e12, 1, 1.01]),
+    ],
+)
+@pytest.mark.parametrize("tolerance", [None, 1e-5])
+def test_large_cells_hide_no_others(ours, theirs, dtype, tolerance):
+    assert compare(np.array(ours, dtype), np.array(theirs, dtype), tolerance=tolerance, expect="differ")
+
+
+def test_the_cell_that_is_named_is_a_wrong_one():
+    with pytest.raises(Disagreement, match=r"1 of 2 values, most at \[0\]: ours 1.0, theirs 2.0"):
+        compare([1.0, 1e15], [2.0, 1e15 + 8])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e3, 1e9])
+@pytest.mark.parametrize("seed", range(10))
+def test_honest_rounding_agrees(dtype, scale, seed):
+    a, b = (np.random.default_rng(seed).normal(size=(2, 60, 60)) * [[[scale]], [[1]]]).astype(dtype)
+    wide_a, wide_b = a.astype(np.longdouble), b.astype(np.longdouble)
+    pairs = {
+        "product": (a @ b, wide_a @ wide_b),
+        "triangle": (np.tril(a) @ np.tril(b), np.tril(wide_a) @ np.tril(wide_b)),
+        "sums": (a.sum(0), wide_a.sum(0)),
+        "running sum": (a[0].cumsum(), wide_a[0].cumsum()),
+        "centered": (a - a.mean(0), wide_a - wide_a.mean(0)),
+        "tails": (np.exp(9 * b - 40), np.exp(9 * wide_b - 40)),
+    }
+    if scale <= 1e3:
+        q = np.linalg.qr(b)[0]
+        pairs["true zeros"] = (scale * q @ q.T, scale * np.eye(60))
+    assert compare({k: v[0] for k, v in pairs.items()}, {k: v[1].astype(dtype) for k, v in pairs.items()})
+
+
+def test_true_zeros_may_keep_the_rounding_that_the_other_cells_show():
+    x = np.array([[1.0, 2, 3], [4, 6, 8]]) * 1.1 + 1e5
+    mean, deviation = x.mean(1, keepdims=True), x.std(1, keepdims=True)
+    assert compare((x - mean) / deviation, x / deviation - mean / deviation)
+
+
+def test_a_tolerance_that_is_asked_for_covers_rounded_figures():
+    probabilities = np.array([0.99871, 0.00124, 0.00004, 0.00001])
+    assert compare(probabilities.round(3), probabilities, tolerance=1e-3)
