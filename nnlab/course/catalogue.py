@@ -23,7 +23,10 @@ def hint(exercise: str | Exercise, step: int | None = None) -> hints.Hints:
 
 def exercises_in(topic: str) -> list[Exercise]:
     module = importlib.import_module(f"{__package__}.{topic}")
-    return [value for value in vars(module).values() if isinstance(value, Exercise)]
+    exercises = [value for value in vars(module).values() if isinstance(value, Exercise)]
+    for exercise in exercises:
+        exercise.listed = True
+    return exercises
 
 
 def find(name: str | Exercise) -> Exercise:

@@ -1,11 +1,15 @@
 """Test an exercise before a class meets it."""
 
-from nnlab.exercises.checker import check
+from dataclasses import replace
+
+from nnlab.exercises.checker import judge
 from nnlab.exercises.exercise import Exercise, mistake_of
+from nnlab.exercises.source import Program
 
 
 def audit(exercise: Exercise) -> str:
-    """Check that each known mistake is rejected under its own name, or raise a ValueError that lists all that are not."""
+    """Check that each known mistake is rejected under its own name, or raise a ValueError that lists the rest."""
+    exercise = replace(exercise, forbidden=())  # the teacher's own variants may use anything
     declared = {name for known in exercise.mistakes.values() for name in known}
     styles = [slip for slip in exercise.slips if mistake_of(slip) == "style"]
     wrong = [slip for slip in exercise.slips if slip not in styles]
@@ -15,10 +19,10 @@ def audit(exercise: Exercise) -> str:
     if exercise.planted not in (None, *wrong):
         problems.append(f"The planted {exercise.planted} is not a slip in attempt.")
     for slips in [(), *zip(styles)]:
-        if not (feedback := check(exercise, exercise.variant(*slips))):
+        if not (feedback := judge(exercise, exercise.variant(*slips), Program())):
             problems.append(f"The answer with {slips[0] if slips else 'no slip'} fails: {feedback.message}")
     for slip in (slip for slip in wrong if mistake_of(slip) in declared):
-        feedback = check(exercise, exercise.variant(slip))
+        feedback = judge(exercise, exercise.variant(slip), Program())
         named = exercise.planted if feedback.status == "not attempted" else feedback.mistake
         if feedback:
             problems.append(f"{slip} passes. Add a case that shows it.")

@@ -1,150 +1,274 @@
-"""Judge a learner's function by what it does."""
+"""Judge a learner's function by what it does, and say why it is wrong as far as that can be shown."""
 
+import ast
 import inspect
 import io
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from nnlab.exercises import general_mistakes
-from nnlab.exercises.evidence import Evidence
+from nnlab.exercises import general_mistakes, leaks
+from nnlab.exercises.edits import KINDS
+from nnlab.exercises.evidence import Evidence, own_frames
 from nnlab.exercises.exercise import Exercise
 from nnlab.exercises.feedback import Feedback
 from nnlab.exercises.known_mistakes import Behaviour
-from nnlab.exercises.outcome import Case, Outcome, run, same_outcome
+from nnlab.exercises.outcome import Case, Outcome, changed_argument, run, same_outcome
 from nnlab.exercises.python_errors import explain_error
+from nnlab.exercises.sandbox import find_fixes
+from nnlab.exercises.search import Fix, Search
+from nnlab.exercises.source import Line, Program, read
+from nnlab.exercises.watch import Endless, Watch
+
+FEW_LINES = 5000  # a call that has run no more is slow, not endless
+
+
+@dataclass(frozen=True)
+class Finding:
+    mistake: str | None
+    message: str
+    headings: list[str] = field(default_factory=list)
+    line: Line | None = None
 
 
 def check(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
-    """Run `function` on the cases of exercise `name`, and name the mistake if it fails any."""
-    name = exercise.name
+    """Run `function` on the exercise's cases, and name the mistake or the line if it fails any."""
     if not callable(function):
         raise TypeError(
             f"check needs your function itself, but got a {type(function).__name__}. "
-            f"Pass its name without calling it: check({name!r}, {name})."
+            f"Pass its name without calling it: {exercise.name}, not {exercise.name}(...)."
         )
+    return judge(exercise, function, read(function))
+
+
+def judge(exercise: Exercise, function: Callable[..., Any], program: Program) -> Feedback:
     # Wrong answers overflow and divide by zero. The feedback says so once, in place of NumPy's warnings.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        return _judge(exercise, function)
+        return _Answer(exercise, function, program).feedback()
 
 
-def _judge(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
-    cases, count = exercise.all_cases, len(exercise.returns)
-    yours = [_run_quietly(function, case, count) for case in cases]
-    expected = exercise.expected
-    behaviour = Behaviour(exercise, yours, expected)
-    changes = (general_mistakes.changed_input(exercise, *pair) for pair in zip(cases, yours, strict=True))
-    changed = next(filter(None, changes), None)
+class _Answer:
+    """A learner's function, and what it did on each case."""
 
-    if not behaviour.failed:
-        if changed:
-            return Feedback(
-                "Not yet.", f"The numbers are right, but there is a side effect. {changed[1]}", changed[0]
-            )
-        return Feedback(
-            "Correct.", f"Your {exercise.name} is right on all {len(cases)} inputs.", status="solved"
-        )
-    if _untouched(exercise, function, yours):
-        return Feedback(
-            f"{exercise.name}: not attempted yet.",
-            f'For a nudge, run nnlab.hint("{exercise.name}").',
-            status="not attempted",
-        )
-    if complaint := _wrong_signature(exercise, function):
-        return Feedback("Not yet.", complaint, "wrong_signature")
+    def __init__(self, exercise: Exercise, function: Callable[..., Any], program: Program) -> None:
+        self.exercise, self.function, self.program = exercise, function, program
+        self.cases, self.expected = exercise.all_cases, exercise.expected
+        self.borrowed: str | None = None
+        self.endless: Outcome | None = None
+        self.yours = [self.call(case) for case in self.cases]
+        self.behaviour = Behaviour(exercise, self.yours, self.expected)
+        self.changes = {
+            i: exercise.parameters[place]
+            for i, (case, outcome) in enumerate(zip(self.cases, self.yours, strict=True))
+            if outcome is not self.endless and (place := changed_argument(case, outcome)) is not None
+        }
 
-    shown = _smallest(behaviour, behaviour.failed)
-    mistake, message, headings = _diagnose(behaviour, shown)
-    if mistake is None and (crashes := [i for i in behaviour.failed if explain_error(yours[i].error)]):
-        # An error with a known cause says more than smaller numbers without one.
-        shown = _smallest(behaviour, crashes)
-        mistake, message = general_mistakes.symptom(exercise, yours, expected, shown)
-    if mistake is None:
-        unused = general_mistakes.unused_argument(exercise, lambda case: _run_quietly(function, case, count))
-        mistake, message = unused or (mistake, message)
-    evidence = Evidence(exercise, cases[shown], yours[shown], expected[shown], marked=not headings)
-    if mistake is not None and mistake == exercise.planted:
-        message = f'The bug is still there. For a nudge, run nnlab.hint("{exercise.name}").'
-        return Feedback("Not yet.", message, None, evidence, status="not attempted")
-    if changed:
-        message += f" Also: {changed[1]}"
-    where = " and ".join(f'"{heading}"' for heading in dict.fromkeys(headings))
-    pointer = f"Lesson {exercise.lesson[:2]} explains this under {where}." if headings else ""
-    return Feedback("Not yet.", message, mistake, evidence, pointer)
+    def call(self, case: Case) -> Outcome:
+        if self.endless:  # waiting once is enough
+            return self.endless
+        watch = Watch(self.function, FEW_LINES, self.exercise.seconds, self.exercise.forbidden)
+        printed = io.StringIO()
+        with redirect_stdout(printed), redirect_stderr(printed):
+            outcome = run(watch, case, len(self.exercise.returns))
+        outcome.printed = printed.getvalue()
+        self.borrowed = self.borrowed or watch.borrowed
+        if isinstance(outcome.error, Endless):
+            self.endless, outcome.printed = outcome, ""  # how far it got differs from run to run
+        return outcome
 
+    def feedback(self) -> Feedback:
+        exercise, failed = self.exercise, self.behaviour.failed
+        if self.borrowed:
+            message = f"Your function leaves the work to {self.borrowed}. The task is to write it yourself."
+            return Feedback("Not yet.", message, "borrowed")
+        if not failed and not self.changes:
+            message = f"Your {exercise.name} is right on all {len(self.cases)} inputs."
+            return Feedback("Correct.", message, status="solved")
+        if not failed:
+            lines = [fix.line for fix in self.fixes(list(self.changes))]
+            message = f"The numbers are right, but there is a side effect. {self.side_effect()}"
+            return Feedback("Not yet.", message, "changes_input", place=next(iter(lines), None))
+        if self.is_stub():
+            return Feedback(f"{exercise.name}: not attempted yet.", self.nudge(), status="not attempted")
+        if complaint := self.wrong_signature():
+            return Feedback("Not yet.", complaint, "wrong_signature")
 
-def _diagnose(behaviour: Behaviour, shown: int) -> tuple[str | None, str, list[str]]:
-    """Try the simplest explanation first. Return its name, its message and the lesson's headings."""
-    exercise, yours, expected = behaviour.exercise, behaviour.yours, behaviour.expected
-    names = behaviour.mistakes(1)
-    if not names:
+        shown = self.smallest(self.behaviour)
+        evidence = Evidence(exercise, self.cases[shown], self.yours[shown], self.expected[shown])
+        still_there = f"The bug is still there. {self.nudge()}".strip()
+        if self.is_planted():
+            return Feedback("Not yet.", still_there, None, evidence, status="not attempted")
+        found = self.diagnose(shown)
+        if found.mistake is not None and found.mistake == exercise.planted:
+            return Feedback("Not yet.", still_there, found.mistake, evidence)
+        message = f"{found.message} Also: {self.side_effect()}" if self.changes else found.message
+        evidence = replace(evidence, marked=not found.headings)
+        return Feedback("Not yet.", message, found.mistake, evidence, exercise.cite(found.headings), place=found.line)
+
+    def diagnose(self, shown: int) -> Finding:
+        """Try the best founded explanation first."""
+        program, error = self.program, self.yours[shown].error
+        if isinstance(error, NotImplementedError) and (helper := self.unwritten_helper(error)):
+            return Finding("unwritten_helper", f"Your function calls {helper}, which is not written yet.")
+        known = _known(self.exercise, self.behaviour.mistakes(1))
+        fixes = [] if known and known.mistake == self.exercise.planted else self.fixes(self.behaviour.failed)
+        if leak := leaks.shown_leak(program, fixes, explained=known is not None):
+            return Finding("leaked_variable", leaks.describe([str(leak.variable)]), line=leak.line)
+        if fixes:
+            fix = fixes[0]
+            if known:
+                return replace(known, line=fix.line)
+            seen = self.general(self.behaviour, shown) or self.symptom(shown)
+            named = seen.mistake if seen.mistake and fix.kind != "missing_keepdims" else fix.kind
+            return Finding(named, f"{seen.message if seen.mistake else ''} {_advice(fixes)}".strip(), line=fix.line)
+        if (strays := leaks.stray_arrays(program)) and (not known or error is not None):
+            line = program.reads[strays[0]]
+            return Finding("leaked_variable", leaks.describe(strays), line=line if line.text else None)
+        if found := known or self.general(self.behaviour, shown) or self.several(self.behaviour):
+            return found
+        found = self.symptom(shown)
+        remarks = [found.message]
+        if others := [name for name in leaks.variables(program) if not leaks.is_own(program, name)]:
+            remarks.append(f"{leaks.describe(others)} Is that what you mean?")
+        if not program.definitions and found.mistake is None:
+            remarks.append("The checker cannot read this function's source, so it cannot look for the line.")
+        return replace(found, message=" ".join(remarks))
+
+    def fixes(self, failed: list[int]) -> list[Fix]:
+        """Look for one small edit that makes the function right."""
+        if not self.program.definitions:
+            return []
+        ordinary = len(self.exercise.ordinary)
+        order = sorted(range(len(self.cases)), key=lambda i: (i not in failed, i >= ordinary, _size(self.cases[i])))
+        # Whoever fails an ordinary case may not guard against extremes either, which is another matter.
+        required = [i for i in order if i < ordinary or order[0] >= ordinary]
+        pairs = {i: (self.cases[i], self.expected[i].results or []) for i in order}
+        further = [pairs[i] for i in order if i not in required]
+        variables, tolerance = frozenset(leaks.variables(self.program)), self.exercise.tolerance
+        numbers_right = not self.behaviour.failed
+        return find_fixes(Search(self.program, variables, [pairs[i] for i in required], further, tolerance, numbers_right))
+
+    def general(self, behaviour: Behaviour, shown: int) -> Finding | None:
+        """Find what is wrong with the form of the results, or one simple change that would mend them."""
         judged = slice(len(behaviour.required))
-        general = general_mistakes.wrong_form(exercise, yours[shown]) or general_mistakes.nearly_right(
-            exercise, exercise.all_cases[judged], yours[judged], expected[judged]
+        returns = any(isinstance(node, ast.Return) for node in self.program.statements())
+        found = general_mistakes.wrong_form(
+            self.exercise, behaviour.yours[shown], lacks_return=bool(self.program.definitions) and not returns
+        ) or general_mistakes.nearly_right(self.exercise, self.cases[judged], behaviour.yours[judged], self.expected[judged])
+        return Finding(*found) if found else None
+
+    def several(self, behaviour: Behaviour) -> Finding | None:
+        """Find two mistakes at once, or a known one in one of several results."""
+        exercise, judged = self.exercise, slice(len(behaviour.required))
+        order = general_mistakes.misplaced(exercise, behaviour.yours[judged], self.expected[judged])
+        if not order:
+            return _known(exercise, behaviour.mistakes(2) or behaviour.mistakes_by_result())
+        given, wanted = ", ".join(exercise.returns[i] for i in order), ", ".join(exercise.returns)
+        message = f"Your results are in the wrong order: you return {given} instead of {wanted}."
+        rest = replace(behaviour, yours=[outcome.sorted_by(order) for outcome in behaviour.yours])
+        also = _known(exercise, rest.mistakes(1)) or self.general(rest, self.smallest(rest))
+        also = also or Finding(None, "One of them is wrong too.")
+        return Finding("wrong_order", f"{message} Also: {also.message}", also.headings)
+
+    def symptom(self, shown: int) -> Finding:
+        """Say what can be seen, when the cause is not known."""
+        if isinstance(self.yours[shown].error, Endless):
+            return Finding("endless", "Your function did not finish, and was stopped.")
+        name, message = general_mistakes.symptom(self.exercise, self.yours, self.expected, shown)
+        if name is None and (unused := general_mistakes.unused_argument(self.exercise, self.call)):
+            return Finding(*unused)
+        if name == "not_finite":
+            with np.errstate(all="raise", under="ignore"):
+                error = self.call(self.cases[shown]).error
+            if isinstance(error, FloatingPointError) and (frames := own_frames(error)):
+                message += f" NumPy's first warning is \"{error}\", on line {frames[-1].number}."
+        return Finding(name, message)
+
+    def is_stub(self) -> bool:
+        errors = [outcome.error for outcome in self.yours]
+        if all(isinstance(error, NotImplementedError) and not self.unwritten_helper(error) for error in errors):
+            # An answer may stand below the raise that it was meant to replace.
+            return len(self.program.statements()) < 2 or not self.fixes(self.behaviour.failed)
+        if not all(outcome.error is None and not outcome.printed and _blank(outcome.returned) for outcome in self.yours):
+            return False
+        # A stub and a forgotten return both give None, but only a stub can run on meaningless arguments.
+        return self.call(tuple(object() for _ in self.exercise.parameters)).error is None
+
+    def unwritten_helper(self, error: BaseException) -> str | None:
+        names = [line.function for line in own_frames(error)]
+        itself = getattr(inspect.unwrap(self.function), "__name__", None)
+        return names[-1] if len(names) > 1 and names[-1] not in (itself, self.exercise.name) else None
+
+    def is_planted(self) -> bool:
+        """Whether the function does just what the one in a find-the-bug exercise does."""
+        exercise = self.exercise
+        return exercise.planted is not None and all(
+            same_outcome(yours, run(exercise.variant(exercise.planted), case, len(exercise.returns)), 1e-9)
+            for yours, case in zip(self.yours, self.cases, strict=True)
         )
-        if general:
-            return *general, []
-        if order := general_mistakes.misplaced(exercise, yours[judged], expected[judged]):
-            given, wanted = ", ".join(exercise.returns[i] for i in order), ", ".join(exercise.returns)
-            message = f"Your results are in the wrong order: you return {given} instead of {wanted}."
-            reordered = replace(behaviour, yours=[outcome.sorted_by(order) for outcome in yours])
-            _, also, cited = _diagnose(reordered, _smallest(reordered, reordered.failed))
-            return "wrong_order", f"{message} Also: {also}", cited
-        names = behaviour.mistakes(2) or behaviour.mistakes_by_result()
-    if not names:
-        return *general_mistakes.symptom(exercise, yours, expected, shown), []
+
+    def wrong_signature(self) -> str | None:
+        parameters = tuple(self.exercise.parameters)
+        wanted = f"It is called with ({', '.join(parameters)}), in that order."
+        try:
+            given = inspect.signature(self.function).bind(*parameters).arguments
+        except TypeError:
+            return f"Your function does not take the arguments of this exercise. {wanted}"
+        except ValueError:  # some built-in functions publish no signature
+            return None
+        if set(given) == set(parameters) and tuple(given) != parameters:
+            return f"Your function takes its arguments in the wrong order. {wanted}"
+        return None
+
+    def smallest(self, behaviour: Behaviour) -> int:
+        """Choose the failure to show: ordinary before hard, plain to see before subtle, then the smallest."""
+
+        def rank(i: int) -> tuple[bool, bool, bool, int]:
+            yours = behaviour.yours[i]
+            subtle = same_outcome(yours, self.expected[i], 0.01)
+            return i >= len(self.exercise.ordinary), not explain_error(yours.error), subtle, _size(self.cases[i])
+
+        if self.endless in self.yours:  # the later cases were not run
+            return self.yours.index(self.endless)
+        return min(behaviour.failed, key=rank)
+
+    def side_effect(self) -> str:
+        name = next(iter(self.changes.values()))
+        return (
+            f"Your function changes {name} in place, so the caller's array is overwritten. "
+            f"-=, *= and {name}[...] = all write into it: make a new array instead."
+        )
+
+    def nudge(self) -> str:
+        return f"For a nudge, run {self.exercise.hint_call()}." if self.exercise.hints else ""
+
+
+def _known(exercise: Exercise, names: list[str]) -> Finding | None:
     # A slip that the learner added is explained; the planted one is still theirs to find.
     names = [name for name in names if name != exercise.planted] or names
+    if not names:
+        return None
     messages, headings = zip(*map(exercise.explain, names), strict=True)
-    return names[0], " Also: ".join(messages), list(headings)
+    return Finding(names[0], " Also: ".join(messages), list(headings))
 
 
-def _run_quietly(function: Callable[..., Any], case: Case, result_count: int) -> Outcome:
-    printed = io.StringIO()
-    with redirect_stdout(printed), redirect_stderr(printed):
-        outcome = run(function, case, result_count)
-    outcome.printed = printed.getvalue()
-    return outcome
-
-
-def _untouched(exercise: Exercise, function: Callable[..., Any], yours: list[Outcome]) -> bool:
-    if all(isinstance(outcome.error, NotImplementedError) for outcome in yours):
-        return True
-    # A stub and a forgotten return both give None, but only a stub can run on meaningless arguments.
-    probe = _run_quietly(function, tuple(object() for _ in exercise.parameters), len(exercise.returns))
-    return all(
-        outcome.error is None and not outcome.printed and _blank(outcome.returned)
-        for outcome in [probe, *yours]
-    )
+def _advice(fixes: list[Fix]) -> str:
+    fix = fixes[0]
+    result = "right" if fix.complete else "right on the ordinary inputs"
+    advice = f"A small change makes your function {result}. In the line below, look at {KINDS[fix.kind]}."
+    others = {other.line.number for other in fixes if other.complete == fix.complete} - {fix.line.number}
+    if others:
+        advice += f" Changing line {' or '.join(map(str, sorted(others)))} would work too."
+    return advice
 
 
 def _blank(value: Any) -> bool:
     return all(map(_blank, value)) if isinstance(value, tuple) else value is None or value is ...
 
 
-def _wrong_signature(exercise: Exercise, function: Callable[..., Any]) -> str | None:
-    wanted = f"It is called with ({', '.join(exercise.parameters)}), in that order."
-    try:
-        given = inspect.signature(function).bind(*exercise.parameters).arguments
-    except TypeError:
-        return f"Your function does not take the arguments of this exercise. {wanted}"
-    except ValueError:  # some built-in functions publish no signature
-        return None
-    if set(given) == set(exercise.parameters) and tuple(given) != exercise.parameters:
-        return f"Your function takes its arguments in the wrong order. {wanted}"
-    return None
-
-
-def _smallest(behaviour: Behaviour, among: list[int]) -> int:
-    """Choose the failure to show: ordinary before hard, plain to see before subtle, then the smallest."""
-    exercise, yours, expected = behaviour.exercise, behaviour.yours, behaviour.expected
-
-    def rank(i: int) -> tuple[bool, bool, int]:
-        size = sum(a.size for a in exercise.all_cases[i] if isinstance(a, np.ndarray))
-        return i >= len(exercise.ordinary), same_outcome(yours[i], expected[i], 0.01), size
-
-    return min(among, key=rank)
+def _size(case: Case) -> int:
+    return sum(argument.size for argument in case if isinstance(argument, np.ndarray))

@@ -1,6 +1,5 @@
 """Show one failing case: the input, and the learner's outcome beside the expected one."""
 
-import linecache
 import re
 import textwrap
 import traceback
@@ -12,6 +11,8 @@ import numpy as np
 
 from nnlab.exercises.exercise import Exercise
 from nnlab.exercises.outcome import Case, Outcome, differing
+from nnlab.exercises.source import Line
+from nnlab.exercises.watch import Endless
 from nnlab.visuals.arrays import show
 from nnlab.visuals.numbers import format_numbers
 
@@ -25,9 +26,9 @@ class Evidence:
     case: Case
     yours: Outcome
     expected: Outcome
-    marked: bool  # star the differing cells in the plain form; the rich form always marks them
+    marked: bool = False  # star the differing cells in the plain form; the rich form always marks them
 
-    def text(self) -> str:
+    def text(self, quoted: Line | None) -> str:
         lines = [f"Smallest input that shows it: {self._input()}"]
         starred = False
         for label, yours, expected, marks in self._comparisons():
@@ -43,14 +44,14 @@ class Evidence:
             )
         if starred:
             lines.append("  (* marks the cells that differ)")
-        return "\n".join(lines + [f"  {line}" for line in self._remarks()])
+        return "\n".join(lines + [f"  {line}" for line in self._remarks(quoted)])
 
-    def html(self) -> str:
+    def html(self, quoted: Line | None) -> str:
         parts = [f"<p>Smallest input that shows it: <code>{escape(self._input())}</code></p>"]
         for label, yours, expected, marks in self._comparisons():
             arrays = {f"{label}yours": yours, f"{label}expected": expected}
             parts.append(show(arrays, mark=marks, decimals=_decimals(yours, expected, marks)).html)
-        if remarks := "\n".join(self._remarks()):
+        if remarks := "\n".join(self._remarks(quoted)):
             parts.append(f"<pre>{escape(remarks)}</pre>")
         return "".join(parts)
 
@@ -71,9 +72,13 @@ class Evidence:
                 wrong.append((f"{name}: " if len(names) > 1 else "", yours, expected, marks))
         return wrong
 
-    def _remarks(self) -> list[str]:
-        """The learner's own error and printing."""
-        lines = _blame(self.yours.error) if self.yours.error is not None else []
+    def _remarks(self, quoted: Line | None) -> list[str]:
+        """The learner's own error and printing. The line that the feedback has `quoted` is not repeated."""
+        lines, error = [], self.yours.error
+        if error is not None and not isinstance(error, Endless):
+            lines += [str(line) for line in own_frames(error)[-1:] if line != quoted]
+            detail = re.sub(r" at 0x[0-9a-fA-F]+", "", textwrap.shorten(str(error), 300))
+            lines.append(f"{type(error).__name__}: {detail}".removesuffix(": "))
         if printed := self.yours.printed.splitlines():
             lines += ["Your function printed:", *(f"  {line[:120]}" for line in printed[:MOST_PRINTED_LINES])]
             if len(printed) > MOST_PRINTED_LINES:
@@ -81,17 +86,11 @@ class Evidence:
         return lines
 
 
-def _blame(error: BaseException) -> list[str]:
-    """Quote the learner's last line that ran, without its path: a notebook's changes with every kernel."""
-    detail = re.sub(r" at 0x[0-9a-fA-F]+", "", textwrap.shorten(str(error), 300))
-    summary = f"{type(error).__name__}: {detail}".removesuffix(": ")
-    frames = list(traceback.walk_tb(error.__traceback__))[1:]  # the first is the checker's own call
-    if not frames:
-        return [summary]
+def own_frames(error: BaseException) -> list[Line]:
+    """The learner's lines that were running when `error` was raised, the innermost last."""
+    frames = list(traceback.walk_tb(error.__traceback__))[2:]  # the first two are `run` and `Watch`
     # Cells of one notebook have different file names, but share their globals.
-    frame, number = [(f, n) for f, n in frames if f.f_globals is frames[0][0].f_globals][-1]
-    source = linecache.getline(frame.f_code.co_filename, number).strip()
-    return [f"Line {number}, in {frame.f_code.co_name}: {source}".removesuffix(": "), summary]
+    return [Line.at(f.f_code, number) for f, number in frames if f.f_globals is frames[0][0].f_globals]
 
 
 def _literal(value: Any) -> str:

@@ -66,11 +66,13 @@ class Exercise:
     hard_cases: Cases = ()  # extremes that test only stability: overflow, log 0, 0/0
     hints: Sequence[str] = ()
     tolerance: float = 1e-4  # relative; wide enough for an answer computed in float32
-    forbidden: Sequence[str] = ()  # packages that would do the learner's work, such as "nnlab"
+    forbidden: Sequence[type | str] = ()  # classes, and packages by name, that would do the learner's work
+    seconds: float = 0.4  # of CPU time for one call, after which a loop counts as endless
     lesson: str = ""  # the notebook's stem, such as "03_softmax"
     attempt: Callable[..., Any] | None = None  # attempt(slip, *case): an answer, right unless told to slip
     mistakes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # heading -> name -> message
     planted: str | None = None  # in a find-the-bug exercise, the mistake that feedback must not give away
+    listed: bool = field(default=False, init=False)  # whether a catalogue finds it by its name
 
     def __post_init__(self) -> None:
         if not callable(self.reference):
@@ -92,14 +94,14 @@ class Exercise:
 
     @cached_property
     def ordinary(self) -> list[Case]:
-        if not (cases := _listed(self.cases, seed=0)):
+        if not (cases := _as_tuples(self.cases, seed=0)):
             raise ValueError(f"{self.name} has no cases. Give it a list of tuples of arguments.")
         return cases
 
     @cached_property
     def all_cases(self) -> list[Case]:
         """The ordinary cases, then the hard ones."""
-        return [*self.ordinary, *_listed(self.hard_cases, seed=1)]
+        return [*self.ordinary, *_as_tuples(self.hard_cases, seed=1)]
 
     @cached_property
     def expected(self) -> list[Outcome]:
@@ -137,7 +139,20 @@ class Exercise:
         """Return a known mistake's message, and the lesson heading that explains it."""
         return next((known[mistake], heading) for heading, known in self.mistakes.items() if mistake in known)
 
+    def cite(self, headings: Iterable[str]) -> str:
+        """Say where the lesson explains a mistake."""
+        where = " and ".join(f'"{heading}"' for heading in dict.fromkeys(headings) if heading)
+        if not where or not self.lesson:
+            return where and f"See {where}."
+        number = self.lesson.partition("_")[0]
+        return f"Lesson {number if number.isdigit() else self.lesson} explains this under {where}."
 
-def _listed(cases: Cases, seed: int) -> list[Case]:
+    def hint_call(self, *more: object) -> str:
+        """Write the call that shows a hint. Only the course's own exercises can be asked for by name."""
+        arguments = [f'"{self.name}"' if self.listed else "exercise", *map(str, more)]
+        return f"nnlab.hint({', '.join(arguments)})"
+
+
+def _as_tuples(cases: Cases, seed: int) -> list[Case]:
     given = cases(np.random.default_rng(seed)) if callable(cases) else cases
     return [case if isinstance(case, tuple) else (case,) for case in given]

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 from html import escape
+from typing import Literal
 
 from nnlab.exercises.evidence import Evidence
+from nnlab.exercises.source import Line
+
+COLOURS = {"solved": "#009e73", "wrong": "#e69f00", "not attempted": "#999999"}
 
 
 def panel(html: str, colour: str) -> str:
@@ -20,29 +24,36 @@ class Feedback:
     mistake: str | None = None
     evidence: Evidence | None = None
     pointer: str = ""
-    status: str = "wrong"
-    line: str | None = None
+    status: Literal["solved", "wrong", "not attempted"] = "wrong"
+    place: Line | None = None
 
     @property
     def passed(self) -> bool:
         return self.status == "solved"
+
+    @property
+    def line(self) -> str | None:
+        """The text of the learner's line that needs changing, if one was found."""
+        return self.place.text if self.place else None
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __repr__(self) -> str:
         lines = [
-            f"{self.verdict} {self.message}",
-            self.evidence.text() if self.evidence else "",
+            f"{self.verdict} {self.message}".strip(),
+            f"  {self.place}" if self.place else "",
+            self.evidence.text(self.place) if self.evidence else "",
             self.pointer,
         ]
         return "\n".join(filter(None, lines))
 
     def _repr_html_(self) -> str:
         html = f"<p><b>{escape(self.verdict)}</b> {escape(self.message)}</p>"
+        if self.place:
+            html += f"<pre>{escape(str(self.place))}</pre>"
         if self.evidence:
-            html += self.evidence.html()
+            html += self.evidence.html(self.place)
         if self.pointer:
             html += f"<p>{escape(self.pointer)}</p>"
-        wrong = self.mistake is not None or self.evidence is not None
-        return panel(html, "#009e73" if self.passed else "#e69f00" if wrong else "#999999")
+        return panel(html, COLOURS["wrong" if self.evidence else self.status])

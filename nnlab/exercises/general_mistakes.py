@@ -6,42 +6,30 @@ from itertools import permutations
 import numpy as np
 
 from nnlab.exercises.exercise import Exercise
-from nnlab.exercises.outcome import Case, Outcome, run, same_array, same_outcome
+from nnlab.exercises.outcome import Case, Outcome, run, same_outcome, same_results
 from nnlab.exercises.python_errors import explain_error
 
 Diagnosis = tuple[str | None, str]
 Column = list[np.ndarray]  # one result, on every case
 
 
-def wrong_form(exercise: Exercise, outcome: Outcome) -> Diagnosis | None:
+def wrong_form(exercise: Exercise, outcome: Outcome, lacks_return: bool) -> Diagnosis | None:
     """Diagnose a call that returned, but not the numbers asked for."""
-    wanted, count = ", ".join(exercise.returns), len(exercise.returns)
-    if outcome.error is not None or (outcome.results is not None and len(outcome.results) == count):
+    wanted, count, returned = ", ".join(exercise.returns), len(exercise.returns), outcome.returned
+    if outcome.error is not None or len(outcome.results or ()) == count:
         return None
-    if outcome.returned is None:
+    if returned is None:
         if outcome.printed:
             return "nothing_returned", f"Your function prints but returns nothing. It must return {wanted}."
-        return "nothing_returned", f"Your function returns nothing. End it with a return of {wanted}."
-    got = len(outcome.returned) if isinstance(outcome.returned, tuple) else len(outcome.results or ())
+        if lacks_return:
+            return "nothing_returned", f"Your function returns nothing. End it with a return of {wanted}."
+        return "nothing_returned", f"Your function returns None in place of {wanted}."
+    got = len(returned) if isinstance(returned, tuple) else len(outcome.results or ())
     if got and got != count:
-        return (
-            "wrong_count",
-            f"Your function returns {got} result{'s' * (got > 1)}; return {count}: {wanted}.",
-        )
-    return "not_numbers", (
-        f"Your function returns a {type(outcome.returned).__name__} that is not made of arrays or numbers "
-        f"alone. Return {wanted}."
-    )
-
-
-def changed_input(exercise: Exercise, case: Case, outcome: Outcome) -> Diagnosis | None:
-    for name, before, after in zip(exercise.parameters, case, outcome.arguments, strict=True):
-        if isinstance(before, np.ndarray) and not np.array_equal(before, after, equal_nan=True):
-            return "changes_input", (
-                f"Your function changes {name} in place, so the caller's array is overwritten. "
-                f"-=, *= and {name}[...] = all write into it: make a new array instead."
-            )
-    return None
+        return "wrong_count", f"Your function returns {got} result{'s' * (got > 1)}; return {count}: {wanted}."
+    if isinstance(returned, tuple | list):
+        return "not_numbers", f"Not all that your function returns is an array or a number. Return {wanted}."
+    return "not_numbers", f"Your function returns a {type(returned).__name__}. It must return just {wanted}."
 
 
 def nearly_right(
@@ -53,7 +41,7 @@ def nearly_right(
         return None
     got, wanted = _columns(yours), _columns(expected)
     for order in permutations(range(len(names))):
-        if all(_same_column(got[i], wanted[j], tolerance) for i, j in enumerate(order)):
+        if all(same_results(got[i], wanted[j], tolerance) for i, j in enumerate(order)):
             return "wrong_order", (
                 f"Your results are right but in the wrong order: you return "
                 f"{', '.join(names[j] for j in order)} instead of {', '.join(names)}."
@@ -68,7 +56,7 @@ def nearly_right(
     found = [
         _relation(name if len(names) > 1 else "result", a, b, batches, tolerance)
         for name, a, b in zip(names, got, wanted, strict=True)
-        if not _same_column(a, b, tolerance)
+        if not same_results(a, b, tolerance)
     ]
     if any(name is None for name, _ in found):
         return None
@@ -91,10 +79,7 @@ def unused_argument(exercise: Exercise, call: Callable[[Case], Outcome]) -> Diag
                 break
         else:
             if _matters(exercise, place):
-                return "unused_argument", (
-                    f"Making {name} smaller has no effect on your result, and it should. "
-                    "Is it left out, or is a fixed number in its place?"
-                )
+                return "unused_argument", f"Making {name} smaller has no effect on your result, and it should."
     return None
 
 
@@ -127,7 +112,7 @@ def misplaced(exercise: Exercise, yours: list[Outcome], expected: list[Outcome])
         return None
     got, wanted = _columns(yours), _columns(expected)
     places = range(count)
-    fits = [[_same_column(got[i], wanted[j], exercise.tolerance) for j in places] for i in places]
+    fits = [[same_results(got[i], wanted[j], exercise.tolerance) for j in places] for i in places]
     for order in permutations(places):
         moved = [i for i in places if order[i] != i]
         if sum(fits[i][order[i]] for i in moved) >= 2 and not any(fits[i][i] for i in moved):
@@ -139,38 +124,31 @@ def _columns(outcomes: list[Outcome]) -> list[Column]:
     return [list(column) for column in zip(*(outcome.results or [] for outcome in outcomes), strict=True)]
 
 
-def _same_column(got: Column, wanted: Column, tolerance: float) -> bool:
-    return all(same_array(a, b, tolerance) for a, b in zip(got, wanted, strict=True))
-
-
 def _relation(name: str, got: Column, wanted: Column, batches: list[int], tolerance: float) -> Diagnosis:
     def mended_by(change: Callable[[np.ndarray, int], np.ndarray]) -> bool:
-        return _same_column([change(a, n) for a, n in zip(got, batches, strict=True)], wanted, tolerance)
+        return same_results([change(a, n) for a, n in zip(got, batches, strict=True)], wanted, tolerance)
 
-    if _same_column([a.ravel() for a in got], [b.ravel() for b in wanted], tolerance):
+    if same_results([a.ravel() for a in got], [b.ravel() for b in wanted], tolerance):
         return (
             "wrong_shape",
-            f"Your {name} has the right numbers in the wrong shape. Check keepdims and reshape.",
+            f"Your {name} has the right numbers in the wrong shape.",
         )
     if mended_by(lambda a, n: a.T) or mended_by(lambda a, n: a.mT if a.ndim > 1 else a):
         return "transposed", f"Your {name} is transposed: its rows should be its columns."
     if mended_by(lambda a, n: -a):
         return (
             "wrong_sign",
-            f"Your {name} has the wrong sign. Look for a lost minus or a reversed subtraction.",
+            f"Your {name} has the wrong sign.",
         )
     if mended_by(lambda a, n: a / n):
-        return "times_batch_size", f"Your {name} is too large by the batch size: a sum where a mean belongs?"
+        return "times_batch_size", f"Your {name} is too large by the batch size."
     if mended_by(lambda a, n: a * n):
-        return "over_batch_size", f"Your {name} is too small by the batch size: it is divided once too often."
+        return "over_batch_size", f"Your {name} is too small by the batch size."
     if not any(a.any() for a in got):
-        return "all_zeros", f"Your {name} is always 0. Is it ever filled in, or does something cancel itself?"
-    if _same_column(got, [np.trunc(b) for b in wanted], tolerance):
-        return "integer_array", (
-            f"Your {name} has lost its decimals. An array made from whole numbers cuts off whatever is "
-            "stored in it: start from np.zeros or 0.0."
-        )
-    if any(_same_column(got, [b.round(decimals) for b in wanted], tolerance) for decimals in range(5)):
+        return "all_zeros", f"Your {name} is always 0."
+    if same_results(got, [np.trunc(b) for b in wanted], tolerance):
+        return "integer_array", f"Your {name} has lost its decimals, as numbers do in an array of integers."
+    if any(same_results(got, [b.round(decimals) for b in wanted], tolerance) for decimals in range(5)):
         return "rounded", f"Your {name} is rounded. Return every digit, and round only for printing."
     if all(a.shape == b.shape for a, b in zip(got, wanted, strict=True)):
         factor = np.float64(sum(map(np.vdot, got, wanted))) / sum(map(np.vdot, wanted, wanted))
@@ -185,10 +163,7 @@ def _tables_only(exercise: Exercise, yours: list[Outcome], expected: list[Outcom
     right = [same_outcome(a, b, exercise.tolerance) for a, b in zip(yours, expected, strict=True)]
     if right != tables or sum(tables) < 3:  # fewer could be chance
         return None
-    return "tables_only", (
-        f"Your function is right only when {exercise.parameters[0]} has two axes. Look for what assumes "
-        "rows and columns, such as [:, None], reshape(-1, 1) or a loop over rows."
-    )
+    return "tables_only", f"Your function is right only when {exercise.parameters[0]} has two axes."
 
 
 def symptom(exercise: Exercise, yours: list[Outcome], expected: list[Outcome], shown: int) -> Diagnosis:
@@ -203,13 +178,10 @@ def symptom(exercise: Exercise, yours: list[Outcome], expected: list[Outcome], s
         if a.shape != b.shape:
             return None, f"Your {name} has shape {a.shape}; it should have shape {b.shape}."
         if (np.isfinite(b) & ~np.isfinite(a)).any():
-            return "not_finite", (
-                f"Your {name} holds NaN or infinity. Look for an exp that overflows, a division by 0, "
-                "or a log or root of something that is not positive."
-            )
+            return "not_finite", f"Your {name} holds NaN or infinity."
     usable = [i for i, outcome in enumerate(yours) if len(outcome.results or ()) == len(names)]
     got, wanted = _columns([yours[i] for i in usable]), _columns([expected[i] for i in usable])
-    right = [n for n, a, b in zip(names, got, wanted, strict=True) if _same_column(a, b, exercise.tolerance)]
+    right = [n for n, a, b in zip(names, got, wanted, strict=True) if same_results(a, b, exercise.tolerance)]
     if right:
         wrong = [name for name in names if name not in right]
         return (

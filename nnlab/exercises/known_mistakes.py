@@ -11,7 +11,7 @@ import numpy as np
 from nnlab.exercises.exercise import Exercise, mistake_of
 from nnlab.exercises.outcome import Outcome, complaint, run, same_outcome
 
-MOST_VARIANTS = 1100  # a count and not a time limit, so that every machine gives the same feedback
+MOST_VARIANTS = 400  # a count and not a time limit, so that every machine gives the same feedback
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,16 @@ class Behaviour:
         return self._view(self.yours[case]), self._view(variant)
 
     def _reproduced_by(self, slips: tuple[str, ...]) -> bool:
-        same_wrong_numbers, same_errors = 0, True
+        single = sum(mistake_of(slip) != "style" for slip in slips) == 1
+        same_wrong_numbers, same_errors = 0, single
         for case in self.required:
             yours, variant = self._pair(slips, case)
             if variant.error is not None and case in self.failed:
                 same_errors &= yours.error is not None and complaint(yours.error) == complaint(variant.error)
             elif _alike(yours, variant, 0 if self.featureless else self.exercise.tolerance):
-                same_wrong_numbers += case in self.failed
+                # NaN and errors come of too many causes to prove two mistakes at once.
+                telling = single or (yours.error is None and _finite(yours))
+                same_wrong_numbers += case in self.failed and telling
             else:
                 return False
         # Where shapes do not fit, a loop, einsum and @ each break in their own way, and unrelated slips

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from nnlab.exercises.watch import Endless
+
 Case = tuple[Any, ...]
 
 
-@dataclass
+@dataclass(eq=False)
 class Outcome:
     """What one call did. `results` is None unless it returned numbers."""
 
@@ -33,7 +35,7 @@ def run(function: Callable[..., Any], case: Case, result_count: int) -> Outcome:
     arguments = [a.copy() if isinstance(a, np.ndarray) else copy.deepcopy(a) for a in case]
     try:
         returned = function(*arguments)
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, Endless) as error:
         return Outcome(arguments, error=error)
     return Outcome(arguments, returned, _as_arrays(returned, result_count))
 
@@ -64,13 +66,28 @@ def same_array(yours: np.ndarray, expected: np.ndarray, tolerance: float) -> boo
     return yours.shape == expected.shape and not differing(yours, expected, tolerance).any()
 
 
+def same_results(yours: list[np.ndarray] | None, expected: list[np.ndarray], tolerance: float) -> bool:
+    if yours is None or len(yours) != len(expected):
+        return False
+    return all(same_array(a, b, tolerance) for a, b in zip(yours, expected, strict=True))
+
+
 def same_outcome(yours: Outcome, other: Outcome, tolerance: float) -> bool:
     """Say whether two calls returned the same numbers, or raised the same kind of error."""
     if yours.error is not None or other.error is not None:
         return type(yours.error) is type(other.error)
-    if yours.results is None or other.results is None or len(yours.results) != len(other.results):
-        return False
-    return all(same_array(a, b, tolerance) for a, b in zip(yours.results, other.results, strict=True))
+    return other.results is not None and same_results(yours.results, other.results, tolerance)
+
+
+def changed_argument(case: Case, outcome: Outcome) -> int | None:
+    """Return the place of the first argument whose arrays the call wrote into."""
+
+    def changed(before: Any, after: Any) -> bool:
+        if isinstance(before, list | tuple):
+            return len(before) != len(after) or any(map(changed, before, after))
+        return isinstance(before, np.ndarray) and (before.shape, before.tobytes()) != (after.shape, after.tobytes())
+
+    return next((i for i, pair in enumerate(zip(case, outcome.arguments, strict=True)) if changed(*pair)), None)
 
 
 def complaint(error: BaseException | None) -> object:

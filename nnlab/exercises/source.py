@@ -1,0 +1,131 @@
+"""Read a learner's function: its source, that of its helpers, and the names that it takes from outside."""
+
+import ast
+import dis
+import inspect
+import linecache
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from types import CodeType, FunctionType
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Line:
+    """One of the learner's lines, as they wrote it."""
+
+    function: str
+    number: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"Line {self.number}, in {self.function}: {self.text}".removesuffix(": ")
+
+    @classmethod
+    def at(cls, code: CodeType, number: int) -> "Line":
+        # No path is kept: a cell's changes with every kernel.
+        return cls(code.co_name, number, linecache.getline(code.co_filename, number).strip())
+
+
+@dataclass(frozen=True)
+class Definition:
+    """One function's source. `tree` has no docstring, decorators or annotations, and defines `name`."""
+
+    name: str
+    tree: ast.stmt
+    lines: list[str]  # the whole cell or file
+    neighbours: set[str]  # the variables that are assigned beside it there
+
+    def line(self, node: ast.stmt | ast.expr) -> Line:
+        """Quote the line on which `node` stands, or all of them if it runs on. A block is its first line."""
+        last = node.lineno if isinstance(getattr(node, "body", None), list) else node.end_lineno
+        text = " ".join(line.strip() for line in self.lines[node.lineno - 1 : last])
+        return Line(self.name if self.name != NAMELESS else "<lambda>", node.lineno, text)
+
+
+NAMELESS = "_answer_"
+
+
+@dataclass
+class Program:
+    """A function with its helpers. `definitions` starts with the function, and is empty if it has no source."""
+
+    definitions: list[Definition] = field(default_factory=list)
+    outside: dict[str, Any] = field(default_factory=dict)  # everything else that they use, by name
+    reads: dict[str, Line] = field(default_factory=dict)  # where each global variable is first read
+
+    def statements(self) -> list[ast.stmt]:
+        """The statements in the body of the function itself, at any depth."""
+        nodes = ast.walk(self.definitions[0].tree) if self.definitions else ()
+        return [node for node in nodes if isinstance(node, ast.stmt)][1:]
+
+
+def read(function: Callable[..., Any]) -> Program:
+    program, function = Program(), inspect.unwrap(function)
+    if not isinstance(function, FunctionType):
+        return program
+    found = {function.__name__ if function.__name__.isidentifier() else NAMELESS: function}
+    queue = list(found.items())
+    for name, current in queue:
+        used = dict(inspect.getclosurevars(current).nonlocals)
+        for variable, line in _global_reads(current.__code__):
+            if variable in current.__globals__:
+                used[variable] = current.__globals__[variable]
+                program.reads.setdefault(variable, line)
+        definition = _definition(name, current)
+        if definition and (program.definitions or current is function):
+            program.definitions.append(definition)
+            defaults = ast.walk(getattr(definition.tree, "args", ast.Pass()))
+            names = {node.id for node in defaults if isinstance(node, ast.Name)}
+            used |= {name: current.__globals__[name] for name in names & current.__globals__.keys()}
+        else:
+            program.outside[name] = current
+        for variable, value in used.items():
+            if not (isinstance(value, FunctionType) and value.__globals__ is function.__globals__):
+                program.outside[variable] = value
+            elif variable not in found:
+                found[variable] = value
+                queue.append((variable, value))
+    return program
+
+
+def _global_reads(code: CodeType) -> Iterator[tuple[str, Line]]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "LOAD_GLOBAL" and instruction.positions:
+            yield instruction.argval, Line.at(code, instruction.positions.lineno or code.co_firstlineno)
+        elif isinstance(instruction.argval, CodeType):
+            yield from _global_reads(instruction.argval)
+
+
+def _definition(name: str, function: FunctionType) -> Definition | None:
+    code = function.__code__
+    lines = linecache.getlines(code.co_filename, function.__globals__)  # IPython keeps its cells there too
+    try:
+        module = ast.parse("".join(lines))
+    except SyntaxError:  # the file has changed since it was run
+        return None
+    # Several lambdas may share a line, so compare the places of the instructions too.
+    starts = {(row, column) for row, _, column, end in code.co_positions() if row and end and column}
+    for node in ast.walk(module):
+        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
+            if min(part.lineno for part in [node, *node.decorator_list]) != code.co_firstlineno:
+                continue
+            node.name, node.decorator_list, node.returns = name, [], None
+            node.body = node.body[ast.get_docstring(node) is not None :] or node.body
+            for argument in ast.walk(node):
+                if isinstance(argument, ast.arg):
+                    argument.annotation = None
+            tree: ast.stmt = node
+        elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>":
+            start = node.body.lineno, node.body.col_offset
+            if node.lineno != code.co_firstlineno or start != min(starts, default=None):
+                continue
+            body = ast.copy_location(ast.Return(node.body), node.body)
+            tree = ast.copy_location(ast.parse(f"def {name}(): pass").body[0], node)
+            tree.args, tree.body = node.args, [body]  # type: ignore[attr-defined]
+        else:
+            continue
+        assigned = (part for top in module.body if isinstance(top, ast.Assign | ast.AnnAssign) for part in ast.walk(top))
+        beside = {part.id for part in assigned if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
+        return Definition(name, tree, lines, beside)
+    return None
