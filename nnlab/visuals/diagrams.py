@@ -91,7 +91,8 @@ def _outline(node: _Node) -> _Node:
 def _fold(nodes: Nodes, likeness: Callable[[_Node], _Node]) -> Nodes:
     """Replace each run of nodes that comes several times in a row by one "repeat"."""
     nodes = tuple(replace(node, inside=_fold(node.inside, likeness)) for node in nodes)
-    alike, folded, start = tuple(map(likeness, nodes)), [], 0
+    alike, start = tuple(map(likeness, nodes)), 0
+    folded: list[_Node] = []
     while start < len(nodes):
         length = count = 1
         for size in range(1, (len(nodes) - start) // 2 + 1):

@@ -23,7 +23,7 @@ class Listing:
 
 def source(thing: Any, *more: Any) -> Listing:
     """Classes, functions or methods, under their file's name: `source(nnlab.Softmax._forward)`."""
-    things = [each.fget if isinstance(each, property) else each for each in (thing, *more)]
+    things: list[Any] = [each.fget if isinstance(each, property) else each for each in (thing, *more)]
     for each in things:
         if not (inspect.isclass(each) or inspect.isroutine(each)):
             raise ValueError(
