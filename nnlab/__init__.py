@@ -4,8 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nnlab import datasets
+from nnlab.fitting.history import Diverged, History, Interrupted
 from nnlab.layers import (
     GELU,
+    LSTM,
     AvgPool2D,
     BatchNorm,
     Container,
@@ -14,6 +16,7 @@ from nnlab.layers import (
     Dropout,
     Embedding,
     Flatten,
+    GlobalAvgPool2D,
     GroupNorm,
     InstanceNorm,
     Layer,
@@ -27,40 +30,54 @@ from nnlab.layers import (
     RMSNorm,
     Sequential,
     Sigmoid,
+    SimpleRNN,
     Softmax,
     Tanh,
 )
-from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy, Loss, MeanSquaredError
+from nnlab.losses import (
+    BinaryCrossEntropy,
+    CategoricalCrossEntropy,
+    Loss,
+    MeanAbsoluteError,
+    MeanSquaredError,
+)
 from nnlab.metrics import accuracy
 from nnlab.optimizers import SGD, Adagrad, Adam, AdamW, Optimizer, RMSprop
-from nnlab.training import Diverged, History, fit
+from nnlab.training import fit
 
 if TYPE_CHECKING:
     from nnlab import visuals
-    from nnlab.checks import compare, verify
+    from nnlab.checks import compare, verify, verify_gradient
     from nnlab.conversion import from_keras, to_keras
     from nnlab.course import check, hint
 
 __all__ = [
-    "GELU", "SGD", "Adagrad", "Adam", "AdamW", "AvgPool2D", "BatchNorm", "BinaryCrossEntropy",
+    "GELU", "LSTM", "SGD", "Adagrad", "Adam", "AdamW", "AvgPool2D", "BatchNorm", "BinaryCrossEntropy",
     "CategoricalCrossEntropy", "Container", "Conv2D", "Dense", "Diverged", "Dropout", "Embedding", "Flatten",
-    "GroupNorm", "History", "InstanceNorm", "Layer", "LayerNorm", "LeakyReLU", "Loss", "MaxPool2D",
-    "MeanSquaredError", "MultiHeadAttention", "Optimizer", "PositionEmbedding", "RMSNorm", "RMSprop", "ReLU",
-    "Residual", "Sequential", "Sigmoid", "Softmax", "Tanh", "accuracy", "check", "compare", "datasets", "fit",
-    "from_keras", "hint", "to_keras", "verify", "visuals",
+    "GlobalAvgPool2D", "GroupNorm", "History", "InstanceNorm", "Interrupted", "Layer", "LayerNorm",
+    "LeakyReLU", "Loss", "MaxPool2D", "MeanAbsoluteError", "MeanSquaredError", "MultiHeadAttention",
+    "Optimizer", "PositionEmbedding", "RMSNorm", "RMSprop", "ReLU", "Residual", "Sequential", "Sigmoid",
+    "SimpleRNN", "Softmax", "Tanh", "accuracy", "check", "compare", "datasets", "fit", "from_keras", "hint",
+    "to_keras", "verify", "verify_gradient", "visuals",
 ]  # fmt: skip
+
+# Everything that is not maths loads on first use, so that `import nnlab` stays quick.
+_HOMES = {
+    "compare": "checks",
+    "verify": "checks",
+    "verify_gradient": "checks",
+    "to_keras": "conversion",
+    "from_keras": "conversion",
+    "check": "course",
+    "hint": "course",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """Load everything that is not maths on first use, so that `import nnlab` stays quick."""
+    if name in _HOMES:
+        return getattr(import_module(f"nnlab.{_HOMES[name]}"), name)
     if name == "visuals":
         return import_module("nnlab.visuals")
-    if name in ("to_keras", "from_keras"):
-        return getattr(import_module("nnlab.conversion"), name)
-    if name in ("compare", "verify"):
-        return getattr(import_module("nnlab.checks"), name)
-    if name in ("check", "hint"):
-        return getattr(import_module("nnlab.course"), name)
     raise AttributeError(f"module 'nnlab' has no attribute {name!r}")
 
 

@@ -2,10 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from nnlab.layers.base import Layer
+from typing import Any
 
 
 class Summary(str):
@@ -15,35 +12,40 @@ class Summary(str):
         return str(self)
 
 
-def describe(thing: object) -> str:
+def describe(thing: object, **shown: object) -> str:
     """The call that would build `thing`, leaving out arguments that have their default value."""
-    arguments = []
+    arguments, settings = [], vars(thing) | shown
     for name, parameter in inspect.signature(type(thing)).parameters.items():
-        text = repr(vars(thing).get(name, parameter.default))
-        if name in vars(thing) and text != repr(parameter.default):
+        text = repr(settings.get(name, parameter.default))
+        if name in settings and text != repr(parameter.default):
             arguments.append(text if parameter.default is parameter.empty else f"{name}={text}")
     return f"{type(thing).__name__}({', '.join(arguments)})"
 
 
-def summarize(model: "Layer", shapes: bool) -> Summary:
+def summarize(model: Any, shapes: bool) -> Summary:
     rows = [("Layer", "Output" if shapes else "", "Parameters"), *_rows(model, shapes, "")]
     name_width, shape_width, count_width = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = [
         f"{name:{name_width}}  {shape:{shape_width}}  {count:>{count_width}}" for name, shape, count in rows
     ]
     lines.append(f"{_count(model):,} trainable parameters")
-    if state := sum(array.size for array in model.state.values()):
+    if state := _count(model, "state"):
         lines[-1] += f" and {state:,} moving statistics"
     if any(count == "?" for _, _, count in rows):
         lines[-1] += ", plus those marked ?, which are made at the first call"
     return Summary("\n".join(line.rstrip() for line in lines))
 
 
-def _count(layer: "Layer") -> int:
-    return sum(array.size for array in layer.params.values())
+def _count(layer: Any, kind: str = "params") -> int:
+    return sum(
+        array.size
+        for inner in layer.walk()
+        if getattr(inner, "built", True)
+        for array in vars(inner)[kind].values()
+    )
 
 
-def _rows(layer: "Layer", shapes: bool, indent: str) -> Iterator[tuple[str, str, str]]:
+def _rows(layer: Any, shapes: bool, indent: str) -> Iterator[tuple[str, str, str]]:
     shape = ""
     if shapes and layer.output is not None:
         shape = f"({', '.join(['N', *map(str, layer.output.shape[1:])])})"

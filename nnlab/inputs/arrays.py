@@ -32,6 +32,11 @@ def as_floats(value: ArrayLike, name: str) -> Array:
 def _as_array(value: ArrayLike, name: str) -> Array:
     if frames.is_pandas(value):
         return frames.numbers(value, name)
+    if isinstance(value, np.ndarray) and np.ma.is_masked(value):
+        raise ValueError(
+            f"{name} is a masked array, and its masked cells would be used like any other. Drop those rows, "
+            f"or fill them in with {name}.filled(...)."
+        )
     try:
         return np.asarray(value)
     except ValueError:
@@ -78,6 +83,16 @@ def require_shape(x: Array, layer: object, *expected: int | str) -> None:
     for axis, wanted in enumerate(expected):
         if isinstance(wanted, int) and wanted != x.shape[axis]:
             raise wrong_shape(x, layer, *expected)
+
+
+def require_width(x: Array, layer: object, width: int) -> None:
+    if x.shape[-1:] != (width,):
+        raise wrong_shape(x, layer, "...", width)
+
+
+def require_rank(rank: int, least: int, pattern: str, layer: object) -> None:
+    if rank < least:
+        raise ValueError(f"x has rank {rank}, but {layer!r} takes {pattern}. Add the missing axis to x.")
 
 
 def wrong_shape(x: Array, layer: object, *expected: int | str) -> ValueError:

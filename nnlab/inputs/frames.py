@@ -39,14 +39,30 @@ def arrange(value: Any, name: str, columns: list[Any] | None) -> Any:
     return table[columns]
 
 
-def require_same_order(X: Any, y: Any) -> None:
-    """Rows pair up by position, so a table and its labels that were shuffled apart would train on noise."""
+def require_same_order(X: Any, y: Any, names: str = "X and y") -> None:
+    """Rows pair up by position, so tables that were shuffled or cut apart would train on noise."""
     if not (is_pandas(X) and is_pandas(y)) or X.index.equals(y.index):
         return
     if X.index.isin(y.index).all() and y.index.isin(X.index).all():
+        fault, cure = (
+            "the same row labels in different orders",
+            "Pass y.loc[X.index] to pair the rows by label",
+        )
+    else:
+        fault, cure = (
+            "different row labels",
+            "Drop or pick rows in one table before you split it into the two",
+        )
+    raise ValueError(f"{names} have {fault}. {cure}, or pass y.to_numpy() to pair them by position.")
+
+
+def require_labels_not_dummies(y: Any) -> None:
+    """`get_dummies` of one class is a single column of ones, which would be read as class 1."""
+    if is_pandas(y) and y.ndim == 2 and y.shape[1] == 1 and (y.iloc[:, 0] == 1).all():
         raise ValueError(
-            "X and y have the same row labels in different orders. Pass y.loc[X.index] to pair the rows by "
-            "label, or y.to_numpy() to pair them by position."
+            f"y_true is the single column {y.columns[0]!r}, all ones: either class 1 throughout, or one-hot "
+            "labels that lack the other classes. Pass class numbers as a Series, or add the missing columns "
+            "with reindex(columns=all_classes, fill_value=0)."
         )
 
 

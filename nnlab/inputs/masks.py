@@ -1,12 +1,15 @@
 """Attention masks."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from nnlab.inputs.arrays import Array, as_floats, require_all
 
 
-def as_mask(mask: ArrayLike, batch: int, length: int) -> Array:
-    """Booleans that broadcast to (N, queries, keys)."""
+def as_mask(mask: ArrayLike | None, batch: int, length: int) -> Array:
+    """Booleans that broadcast to (N, queries, keys). Without a mask, every query sees every key."""
+    if mask is None:
+        return np.ones((1, 1, length), bool)
     values = as_floats(mask, "mask")
     cure = "True attends and False does not; it is not added to the scores."
     require_all((values == 0) | (values == 1), values, "mask must hold True and False", cure)
@@ -24,7 +27,12 @@ def as_mask(mask: ArrayLike, batch: int, length: int) -> Array:
         size not in (1, wanted) for size, wanted in zip(values.shape, full, strict=True)
     ):
         raise ValueError(
-            f"mask has shape {values.shape}, but needs (N, queries, keys) = {full}, with 1 for any axis "
-            "along which it does not change."
+            f"mask has shape {values.shape}, but needs (N, queries, keys) = {full}, with 1 for N or "
+            "queries if it does not change along them."
+        )
+    if values.shape[2] < length:
+        raise ValueError(
+            f"mask has shape {values.shape}, which hides no key, so padding would leak into the other "
+            "positions. For a padding mask of shape (N, T), pass mask[:, None, :]."
         )
     return values == 1

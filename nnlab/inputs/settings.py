@@ -54,6 +54,20 @@ def axis_set(value: Any, name: str = "axes") -> Axes:
     return tuple(map(int, axes))
 
 
+def one_axis(value: Any) -> int:
+    if len(axes := axis_set(value, "axis")) > 1:
+        raise ValueError(f"axis must be a single axis, but is {value!r}. Reshape x to merge those axes.")
+    return axes[0]
+
+
+def as_padding(value: Any) -> str | int:
+    if not isinstance(value, str):
+        return whole(value, "padding", least=0)
+    if value.lower() not in ("valid", "same"):
+        raise ValueError(f'padding must be "valid", "same" or a whole number, but is {value!r}.')
+    return value.lower()
+
+
 @cache
 def resolve_axes(axes: Axes, rank: int, name: str = "axes") -> Axes:
     """`axes` counted from the front and sorted, once the input's rank is known."""
@@ -65,3 +79,9 @@ def resolve_axes(axes: Axes, rank: int, name: str = "axes") -> Axes:
     if len(resolved) < len(axes):
         raise ValueError(f"{name}={axes} names one axis twice for an input with {rank} axes. Give each once.")
     return resolved
+
+
+def positive(value: Any, name: str) -> float:
+    if number(value, name) <= 0:
+        raise ValueError(f"{name} must be above 0, but is {value!r}.")
+    return float(value)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nnlab.inputs import frames
 from nnlab.inputs.arrays import Array, as_finite, as_floats, as_indices, require_all
 
 SUM_SLACK = 0.02  # lets through probabilities typed to two decimals, such as [0.33, 0.33, 0.33]
@@ -31,7 +32,13 @@ def require_probabilities(y_pred: Array, rows_sum_to_one: bool = False) -> None:
         require_all(~(abs(totals - 1) > SUM_SLACK), totals, "Each row of y_pred must sum to 1", cure)
 
 
-def class_targets(y_true: ArrayLike, shape: tuple[int, ...]) -> Array:
+def require_predictions_first(y_pred: Array, y_true: Array) -> None:
+    """Predictions of exactly 0 and 1, against true values in between, came the wrong way round."""
+    if np.isin(y_pred, (0, 1)).all() and y_true.dtype.kind == "f" and not np.isin(y_true, (0, 1)).all():
+        raise ValueError(f"y_pred holds only 0 and 1, like labels, and y_true holds probabilities. {ORDER}")
+
+
+def class_targets(y_true: ArrayLike, shape: tuple[int, ...], ignore_class: int | None = None) -> Array:
     """For predictions of `shape`: integer labels of `shape[:-1]`, or float distributions of `shape`."""
     targets = as_finite(y_true, "y_true")
     if len(shape) == 0 or shape[-1] < 2:
@@ -44,7 +51,19 @@ def class_targets(y_true: ArrayLike, shape: tuple[int, ...]) -> Array:
         cure = (
             f"y_pred has {classes} columns, one a class. Number the classes from 0, as pandas.factorize does."
         )
-        return as_indices(targets.reshape(samples), classes, "y_true", cure)
+        frames.require_labels_not_dummies(y_true)
+        if classes > 2 and np.asarray(y_true).dtype == bool:
+            raise ValueError(f"y_true holds True and False, which can name only two classes. {cure}")
+        labels = targets.reshape(samples)
+        as_indices(
+            labels if ignore_class is None else np.where(labels == ignore_class, 0, labels),
+            classes,
+            "y_true",
+            cure,
+        )
+        return labels.astype(np.intp)
+    if ignore_class is not None:
+        raise ValueError(f"With ignore_class, y_true must be class numbers of shape {samples}. {ORDER}")
     if targets.shape != shape:
         raise ValueError(
             f"y_true has shape {targets.shape}, but y_pred of shape {shape} needs one label a sample, shape "
@@ -54,7 +73,12 @@ def class_targets(y_true: ArrayLike, shape: tuple[int, ...]) -> Array:
     require_all(targets >= 0, targets, "y_true must hold no negative value", cure)
     totals = targets.sum(-1)
     require_all(abs(totals - 1) <= SUM_SLACK, totals, "Each row of y_true must sum to 1", cure)
-    return targets
+    return targets / totals[..., None]  # [0.33, 0.33, 0.33] means thirds
+
+
+def one_hot(y_true: Array, classes: int) -> Array:
+    """The result of `class_targets` with one column for each class."""
+    return y_true if y_true.dtype.kind == "f" else (y_true[..., None] == np.arange(classes)).astype(float)
 
 
 def matching_targets(y_true: ArrayLike, shape: tuple[int, ...]) -> Array:

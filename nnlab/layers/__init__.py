@@ -9,10 +9,12 @@ from nnlab.layers.dense import Dense
 from nnlab.layers.dropout import Dropout
 from nnlab.layers.embedding import Embedding, PositionEmbedding
 from nnlab.layers.normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm, RMSNorm
-from nnlab.layers.pooling import AvgPool2D, MaxPool2D
+from nnlab.layers.pooling import AvgPool2D, GlobalAvgPool2D, MaxPool2D
+from nnlab.layers.recurrent import LSTM, SimpleRNN
 
 __all__ = [
     "GELU",
+    "LSTM",
     "AvgPool2D",
     "BatchNorm",
     "Container",
@@ -21,6 +23,7 @@ __all__ = [
     "Dropout",
     "Embedding",
     "Flatten",
+    "GlobalAvgPool2D",
     "GroupNorm",
     "InstanceNorm",
     "Layer",
@@ -34,6 +37,7 @@ __all__ = [
     "Residual",
     "Sequential",
     "Sigmoid",
+    "SimpleRNN",
     "Softmax",
     "Tanh",
 ]  # fmt: skip

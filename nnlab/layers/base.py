@@ -1,15 +1,18 @@
-"""What every layer shares: checked inputs, named arrays, and prediction in batches."""
+"""What every layer shares: a checked forward and backward pass, named arrays, and prediction in batches."""
 
 import copy
-from collections.abc import MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nnlab.inputs import frames
+from nnlab.inputs import calls, frames
 from nnlab.inputs.arrays import Array, as_floats, as_samples
-from nnlab.inputs.settings import whole
+from nnlab.inputs.settings import Axes, whole
+from nnlab.layers import weights
+from nnlab.layers.batch import require_independent_samples
 from nnlab.layers.parameters import Arrays
 from nnlab.summary import Summary, describe, summarize
 
@@ -18,8 +21,8 @@ class Layer:
     """One step of a network. A subclass puts its arrays in `params` and writes `_forward` and `_backward`.
 
     `params`, `grads` and `state` map names to live arrays: copy one to keep a snapshot. Parameters and state
-    also read and assign as attributes, and take on the float type of the data. `steps` holds the intermediate
-    values of the latest forward pass, in order, and `input` and `output` its two ends.
+    also read and assign as attributes. `steps` holds the intermediate values of the latest forward pass, in
+    order, and `input` and `output` its two ends.
     """
 
     params: MutableMapping[str, Array]
@@ -28,6 +31,7 @@ class Layer:
     input: Any = None
     output: Any = None
     columns: list[Any] | None = None  # set by `fit` on a table, whose columns are then matched by name
+    fit_history: Any = None  # the History of the latest `fit`, also of one that was stopped
     _in_batches = False  # true inside `predict`, where a sample's result must not depend on its batch
 
     def __init__(self) -> None:
@@ -41,15 +45,22 @@ class Layer:
         raise NotImplementedError(f"{type(self).__name__} needs a _backward(self, dy) method.")
 
     def forward(self, x: ArrayLike, training: bool = False, **options: Any) -> Array:
-        """The output for `x`. It is read-only because `backward` may need it: copy it to change it."""
-        x = as_floats(x if self.columns is None else frames.arrange(x, "x", self.columns), "x")
-        self._take_on(x.dtype)
-        attributes = vars(self)
-        # A pass that fails leaves nothing to go back through.
-        attributes["input"], attributes["output"] = x, None
-        y = np.asarray(self._forward(x, training, **options)).view()  # a view, since y may be the caller's x
+        """The output for `x`, in its float type. It is read-only because `backward` may need it."""
+        x = as_floats(x if self.columns is None else frames.arrange(x, "x", self.columns), "x").copy()
+        if options:
+            calls.require_options(self, options)
+        if self._in_batches:
+            require_independent_samples(self, x.ndim)
+        return self._run(x, training, **options)
+
+    def _run(self, x: Array, training: bool, **options: Any) -> Array:
+        """`forward` for an input that has been checked, and that nobody will change."""
+        latest = self.__dict__
+        latest["input"], latest["output"] = x, None  # a pass that fails leaves nothing to go back through
+        y = np.asarray(self._forward(self._lend(x), training, **options))
+        y = y.astype(x.dtype) if y.itemsize > x.itemsize and not self._takes_tokens() else y.view()
         y.setflags(write=False)
-        attributes["output"] = y
+        latest["output"] = y
         return y
 
     def __call__(self, x: ArrayLike, training: bool = False, **options: Any) -> Array:
@@ -57,29 +68,25 @@ class Layer:
 
     def backward(self, dy: ArrayLike) -> Array:
         """From the loss's gradient at the latest output, fill `grads` and return that at the input."""
-        y = self.output
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__}.backward has no forward pass to follow. Call forward first."
-            )
-        dy = as_floats(dy, "dy")
-        if dy.shape != y.shape:
-            raise ValueError(
-                f"dy has shape {dy.shape}, but the latest output of {type(self).__name__} has shape "
-                f"{y.shape}. Pass one gradient for each value of the output."
-            )
-        return self._backward(dy.astype(y.dtype, copy=False))
+        dx = self._backward(self._lend(calls.as_upstream(dy, self)))
+        if type(dx) is np.ndarray and dx.itemsize > self.input.itemsize:  # the pass worked in a wider type
+            grads, dx = self.__dict__["grads"], dx.astype(self.input.dtype)
+            grads.update({name: np.asarray(gradient, dx.dtype) for name, gradient in grads.items()})
+        return dx
 
     def predict(self, X: ArrayLike, batch_size: int = 256) -> Array:
         """The outputs in inference mode, a batch at a time. A pending `backward` is left alone."""
-        X, batch_size = as_samples(X, "X", self.columns), whole(batch_size, "batch_size")
-        model = self._stand_in()
-        first = model.forward(X[:batch_size])
-        outputs = np.empty((len(X), *first.shape[1:]), first.dtype)
-        outputs[:batch_size] = first
-        for start in range(batch_size, len(X), batch_size):
-            outputs[start : start + batch_size] = model.forward(X[start : start + batch_size])
-        return outputs
+        X, size = as_samples(X, "X", self.columns), whole(batch_size, "batch_size")
+        with in_batches(self):
+            return np.concatenate([self.forward(X[start : start + size]) for start in range(0, len(X), size)])
+
+    def get_weights(self) -> dict[str, Array]:
+        """Copies of `params` and `state`, by name. Save them with `np.savez(file, **arrays)`."""
+        return weights.copies(self)
+
+    def set_weights(self, arrays: Mapping[str, ArrayLike]) -> None:
+        """Take on what `get_weights` gave, or `np.load` read. Refuses a missing, extra or misshapen array."""
+        weights.assign(self, arrays)
 
     def summary(self, input_shape: tuple[int, ...] | None = None) -> Summary:
         """A table of layers and parameter counts, with output shapes if given the shape of one sample."""
@@ -95,44 +102,62 @@ class Layer:
 
     def walk(self) -> list["Layer"]:
         """This layer and every layer inside it, in order."""
-        return [self]
+        layers = [self]
+        for part in self.parts().values():
+            layers += part.walk()
+        return layers
 
     def leaves(self) -> list["Layer"]:
-        """The layers of `walk` that are not containers: those that hold the arrays."""
-        return [self]
+        """The layers of `walk` that hold no other layer."""
+        return [layer for layer in self.walk() if not layer.parts()]
 
-    def _take_on(self, dtype: np.dtype) -> None:
-        for arrays in (self.params, self.state):
-            for name, array in arrays.items():
-                if array.dtype != dtype:
-                    arrays[name] = array.astype(dtype)
+    def _takes_tokens(self) -> bool:
+        """Whether the input numbers things, so that its float type says nothing about the output's."""
+        return any(part._takes_tokens() for part in self.parts().values())
 
-    def _stand_in(self) -> Self:
-        """A layer with the same weights and its own record of the forward pass."""
-        other = copy.copy(self)
-        other.steps, other._in_batches = {}, True
-        for kind in ("params", "state"):
-            # Its own dict, so that float32 data does not round our weights.
-            if arrays := vars(self).get(kind):
-                setattr(other, kind, Arrays(arrays))
-        return other
+    def _tied_axes(self, rank: int) -> Axes:
+        """The axes whose positions the layer mixes at inference, or holds separate parameters for."""
+        return ()
+
+    def _lend(self, array: Array) -> Array:
+        """nnlab's layers never write into what they are handed. One of your own may, so it gets a copy."""
+        return array if type(self).__module__.startswith("nnlab.layers") else array.copy()
 
     def __getattr__(self, name: str) -> Any:
-        attributes = vars(self)
         for kind in ("params", "state"):
-            if name in attributes.get(kind, ()):
-                return attributes[kind][name]
-        cure = "" if "params" in attributes else " Its __init__ must start with super().__init__()."
-        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.{cure}")
+            if name in self.__dict__.get(kind, ()):
+                return self.__dict__[kind][name]
+        raise calls.no_attribute(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        attributes = vars(self)
-        if name in attributes.get("params", ()):
-            self.params[name] = value
-        elif name in attributes.get("state", ()):
-            self.state[name] = value
-        else:
-            object.__setattr__(self, name, value)
+        for kind in ("params", "state"):
+            if name in self.__dict__.get(kind, ()):
+                self.__dict__[kind][name] = value
+                return
+        object.__setattr__(self, name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the weights and settings, and nothing of the data that last went through."""
+        return vars(self) | dict(input=None, output=None, steps={}, grads={}, fit_history=None, _outputs=[])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Unlike a pickle, a copy keeps the latest pass."""
+        other = memo[id(self)] = object.__new__(type(self))
+        vars(other).update(copy.deepcopy(vars(self), memo))
+        return other
 
     def __repr__(self) -> str:
         return describe(self)
+
+
+@contextmanager
+def in_batches(model: Layer) -> Iterator[None]:
+    """Run `model` on pieces of a data set. Afterwards each layer remembers the pass that it did before."""
+    before = {layer: vars(layer).copy() for layer in model.walk()}
+    for layer in before:
+        vars(layer).update(steps={}, _in_batches=True)
+    try:
+        yield
+    finally:
+        for layer, attributes in before.items():
+            layer.__dict__ = attributes

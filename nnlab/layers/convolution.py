@@ -1,40 +1,21 @@
 """Convolution and flattening for NHWC images."""
 
-from collections.abc import Iterator
-
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from nnlab.inputs.arrays import Array, require_shape
 from nnlab.inputs.settings import Seed, as_random, pair, whole
 from nnlab.layers.base import Layer
-from nnlab.layers.parameters import glorot
-from nnlab.layers.windows import Size, SlidingWindow, slide
-from nnlab.reductions import sum_over
-
-ROW_BYTES = 2**14  # from this size on, one row of all the images is worth a copy of its own
-
-
-def _batch_first(images: Array) -> Array:
-    """The same values and shape in Fortran order, where the batch comes first in memory.
-
-    NumPy then copies and adds long runs of samples, not short runs of channels.
-    """
-    if images.nbytes < ROW_BYTES * images.shape[1] or not images.flags.c_contiguous:
-        return np.asfortranarray(images)
-    reordered = np.empty_like(images, order="F")
-    for row in range(images.shape[1]):  # a row at a time stays in the cache
-        reordered[:, row] = images[:, row].copy()
-    return reordered
-
-
-def _matrices(array: Array) -> Array:
-    """(N, rows, columns, ...) as one matrix for each column, with a row for each of its N × rows windows."""
-    batch, rows, columns = array.shape[:3]
-    return array.reshape(batch * rows, columns, -1, order="F").swapaxes(0, 1)
+from nnlab.layers.dense import weight_gradients
+from nnlab.layers.parameters import first_weights
+from nnlab.layers.windows import Size, SlidingWindow
 
 
 class Conv2D(SlidingWindow):
-    """One dense layer applied to every window of an image. `W` is (height, width, in, out), not flipped."""
+    """One dense layer applied to every window of an image. `W` is (height, width, in, out), not flipped.
+
+    `W` starts as `init` says, "glorot" or "he". With `use_bias=False` there is no `b`.
+    """
 
     def __init__(
         self,
@@ -44,56 +25,44 @@ class Conv2D(SlidingWindow):
         stride: Size = 1,
         padding: str | int = "valid",
         *,
+        use_bias: bool = True,
+        init: str = "glorot",
         rng: Seed = None,
     ) -> None:
         super().__init__(stride, padding)
-        self.in_channels, self.out_channels = (
-            whole(in_channels, "in_channels"),
-            whole(out_channels, "out_channels"),
-        )
+        self.in_channels = whole(in_channels, "in_channels")
+        self.out_channels, self.use_bias = whole(out_channels, "out_channels"), use_bias
         self.kernel_size = height, width = pair(kernel_size, "kernel_size")
         shape, area = (height, width, in_channels, out_channels), height * width
-        self.params["W"] = glorot(shape, area * in_channels, area * out_channels, as_random(rng))
-        self.params["b"] = np.zeros(out_channels)
+        self.params["W"] = first_weights(shape, area * in_channels, area * out_channels, as_random(rng), init)
+        if use_bias:
+            self.params["b"] = np.zeros(out_channels)
 
     def _forward(self, x: Array, training: bool) -> Array:
         require_shape(x, self, "N", "H", "W", self.in_channels)
-        padded = self._pad(_batch_first(x), self.kernel_size, fill=0)
-        windows = self._windows(padded)
-        self.steps = {"padded": padded, "windows": windows}
-        y = np.empty((*windows.shape[:3], self.out_channels), x.dtype, order="F")
-        kernel = self.params["W"].swapaxes(1, 2).reshape(-1, self.out_channels, order="F")
-        np.matmul(_matrices(windows.swapaxes(4, 5)), kernel, out=_matrices(y))
-        y += self.params["b"]
-        return y
+        kernel = self.params["W"].reshape(-1, self.out_channels)  # one column for each filter
+        padded = self._pad(x, self.kernel_size, fill=0)
+        down, across = self.stride
+        windows = sliding_window_view(padded, self.kernel_size, axis=(1, 2))[:, ::down, ::across]
+        windows = windows.transpose(0, 1, 2, 4, 5, 3)  # (N, rows, columns, height, width, C), to match W
+        patches = windows.reshape(-1, len(kernel))  # one row for each window
+        self.steps = {"padded": padded, "windows": windows, "patches": patches}
+        y = (patches @ kernel).reshape(*windows.shape[:3], self.out_channels)
+        return y + self.params["b"] if self.use_bias else y
 
     def _backward(self, dy: Array) -> Array:
-        dy = _batch_first(dy)
         self.fill_grads(dy)
-        return self._add_back(self._dcells(dy), self.kernel_size)
-
-    def _dcells(self, dy: Array) -> Iterator[Array]:
-        """dy @ W.T, as in a dense layer, for each cell of the window. One row of cells is held at a time."""
-        dcells = np.empty((*dy.shape[:3], self.in_channels, self.kernel_size[1]), dy.dtype, order="F")
-        for weights in self.params["W"]:
-            np.matmul(_matrices(dy), weights.reshape(-1, self.out_channels).T, out=_matrices(dcells))
-            yield from dcells.transpose(4, 0, 1, 2, 3)
+        rows = dy.reshape(-1, self.out_channels)  # one row for each window
+        weights = self.params["W"].reshape(-1, self.in_channels, self.out_channels)  # a matrix for each cell
+        dcells = ((rows @ W.T).reshape(*dy.shape[:3], -1) for W in weights)  # dpatches, a cell at a time
+        return self._add_back(dcells, self.kernel_size)
 
     def fill_grads(self, dy: Array) -> None:
         """The half of the backward pass that a model's first layer needs."""
-        patches = self.steps["windows"].swapaxes(4, 5)
-        dW = (_matrices(patches).mT @ _matrices(dy)).sum(0)
-        self.grads["W"] = dW.reshape(*patches.shape[3:], -1, order="F").swapaxes(1, 2)
-        self.grads["b"] = sum_over(dy.reshape(-1, self.out_channels, order="F"), (0,))[0]
-
-    def _windows(self, padded: Array) -> Array:
-        """Every window, as (N, rows, columns, window height, window width, C).
-
-        Windows side by side share columns of pixels, so only the slide down is copied (Cho and Brand, 2017).
-        """
-        (height, width), (down, across) = self.kernel_size, self.stride
-        bands = np.asfortranarray(slide(padded, 1, height, down).swapaxes(2, 4))  # (N, rows, height, C, W)
-        return slide(bands, 4, width, across).transpose(0, 1, 4, 2, 5, 3)
+        dkernel, db = weight_gradients(self.steps["patches"], dy)  # as in a dense layer
+        self.grads["W"] = dkernel.reshape(self.params["W"].shape)
+        if self.use_bias:
+            self.grads["b"] = db
 
 
 class Flatten(Layer):

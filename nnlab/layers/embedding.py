@@ -20,19 +20,16 @@ class Embedding(Layer):
     def _forward(self, x: Array, training: bool) -> Array:
         tokens = as_indices(x, self.vocabulary, "x", "Number the tokens from 0, or use a larger vocabulary.")
         self.steps = {"tokens": tokens}
-        return self.params["W"].take(tokens, axis=0)
+        return self.params["W"][tokens]
 
     def _backward(self, dy: Array) -> Array:
-        from scipy.sparse import csr_array
-
-        # A look-up is a product with one-hot rows, so as in Dense, dW = one_hot.T @ dy.
-        tokens = self.steps["tokens"].ravel()
-        one_hot = csr_array(
-            (np.ones(tokens.size, np.int8), tokens, np.arange(tokens.size + 1)),
-            (tokens.size, self.vocabulary),
-        )
-        self.grads["W"] = one_hot.T @ dy.reshape(-1, self.size)
+        dW = np.zeros(self.params["W"].shape)  # in float64, since a long sum drifts in float32
+        np.add.at(dW, self.steps["tokens"], dy.astype(np.float64))  # a token collects from each of its uses
+        self.grads["W"] = dW.astype(dy.dtype)
         return np.zeros_like(self.input)  # tokens are whole numbers and cannot be nudged
+
+    def _takes_tokens(self) -> bool:
+        return True
 
 
 class PositionEmbedding(Layer):
@@ -54,5 +51,5 @@ class PositionEmbedding(Layer):
 
     def _backward(self, dy: Array) -> Array:
         self.grads["W"] = np.zeros_like(self.params["W"])
-        self.grads["W"][: dy.shape[1]] = dy.sum(0)
+        self.grads["W"][: dy.shape[1]] = dy.sum(axis=0, dtype=np.float64)  # as above
         return dy

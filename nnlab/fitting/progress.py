@@ -9,14 +9,16 @@ WIDTH = 72
 
 
 @contextmanager
-def progress_bar(epochs: int, steps: int) -> Iterator[Any]:
+def progress_bar(epochs: int, steps: int, may_stop_early: bool) -> Iterator[Any]:
     from tqdm import tqdm
 
     layout = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
     with tqdm(total=steps, file=sys.stdout, leave=False, ncols=WIDTH, bar_format=layout) as bar:
         yield bar
-    # Padded because JupyterLab writes it over the blanked bar, and saves whatever stays uncovered.
-    print(f"Trained for {_count(epochs, 'epoch')} ({_count(steps, 'step')}).".ljust(WIDTH))
+    line = f"Trained for {_count(epochs, 'epoch')} ({_count(steps, 'step')})."
+    if may_stop_early:  # where it stops differs between processors, so that is left to the history
+        line = f"Trained for up to {_count(epochs, 'epoch')}, and kept the best."
+    print(line.ljust(WIDTH))  # JupyterLab writes it over the blanked bar, and saves whatever stays uncovered
 
 
 def _count(number: int, noun: str) -> str:

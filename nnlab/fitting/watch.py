@@ -1,0 +1,150 @@
+"""Watching a training run: its history, its progress bar, and the reasons to stop it."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from nnlab.fitting.history import Diverged, History, Interrupted
+from nnlab.fitting.preparation import Job
+from nnlab.fitting.progress import progress_bar
+from nnlab.fitting.statistics import measure_statistics
+from nnlab.inputs.arrays import Array
+from nnlab.inputs.calls import InfiniteScores
+from nnlab.inputs.settings import whole
+from nnlab.layers.base import in_batches
+from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy
+from nnlab.metrics import right_class, right_side
+
+# How many times worse than its start, and than guessing, a loss may get. A run can recover from a spike.
+ON_THE_WAY, AT_THE_END = 1e6, 100
+
+
+class Tally:
+    """The average loss and accuracy of some batches."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.total, self.samples, self.right, self.answers = job, 0.0, 0, 0, 0
+
+    def add(self, losses: Array) -> float:
+        """Count in the loss's latest pass, and return its average."""
+        loss, total = self.job.loss, float(losses.sum(dtype=np.float64))
+        self.total, self.samples = self.total + total, self.samples + loss.samples
+        if isinstance(loss, CategoricalCrossEntropy):
+            self._score(right_class(loss.y_pred, loss.y_true, loss.ignore_class))
+        elif isinstance(loss, BinaryCrossEntropy):
+            self._score(right_side(loss.y_pred, loss.y_true, loss.from_logits))
+        return total / max(loss.samples, 1)
+
+    def _score(self, right: Array) -> None:
+        self.right, self.answers = self.right + int(np.count_nonzero(right)), self.answers + right.size
+
+    @property
+    def loss(self) -> float:
+        return self.total / max(self.samples, 1)
+
+    @property
+    def accuracy(self) -> list[float]:
+        """One figure, or none if the loss is not about classes."""
+        return [self.right / self.answers] if self.answers else []
+
+
+class Watch:
+    def __init__(self, job: Job, epochs: int, patience: int | None) -> None:
+        if patience is not None and job.validation is None:
+            raise ValueError("patience watches the validation loss, so it needs validation=(X, y).")
+        self.job, self.epochs = job, whole(epochs, "epochs")
+        self.patience = None if patience is None else whole(patience, "patience", least=0)
+        self.history, self.step, self.epoch = History(), 0, 1
+        self._tally, self._bar = Tally(job), None
+        self._best: tuple[float, int, Any] = math.inf, 0, None  # a validation loss, its epoch and weights
+
+    @contextmanager
+    def running(self, progress: bool) -> Iterator[None]:
+        job = self.job
+        job.begin()
+        job.model.fit_history = self.history
+        bar = progress_bar(self.epochs, self.epochs * job.steps, self.patience is not None)
+        with bar if progress else nullcontext() as self._bar, np.errstate(all="ignore"):  # Diverged says it
+            try:
+                yield
+                self._keep_the_best()
+                self._require_no_runaway(AT_THE_END)
+                if not all(np.isfinite(array).all() for array in job.model.params.values()):
+                    raise self._diverged("the weights became NaN or infinite")
+            except InfiniteScores:
+                raise self._diverged("the scores became infinite", during_step=True) from None
+            except KeyboardInterrupt:
+                measure_statistics(job.network.model, job.X, job.batch_size)
+                self._keep_the_best()
+                stop = Interrupted(f"stopped in epoch {self.epoch}. The history so far is model.fit_history.")
+                stop.history = self.history
+                raise stop from None
+
+    def batch(self, rows: Array, losses: Array) -> None:
+        """Note a batch's losses, before its step."""
+        self.step += 1
+        loss = self._tally.add(losses)
+        if not math.isfinite(loss):
+            raise self._diverged("the loss became NaN or infinite")
+        if self.step == 1:
+            y = self.job.y
+            guessing = 1.0 if self._tally.answers else float(np.square(y, dtype=np.float64).mean())
+            self._first_rows, self._fair_loss = rows, max(abs(loss), guessing, 1.0)
+        elif loss > ON_THE_WAY * self._fair_loss:
+            self._require_no_runaway(ON_THE_WAY)
+        if self._bar is not None:
+            self._bar.update()
+
+    def end_epoch(self) -> bool:
+        """Fill in the history, and say whether patience has run out."""
+        history, tally = self.history, self._tally
+        held_out = None if self.job.validation is None else self._score(*self.job.validation)
+        history.loss.append(tally.loss)
+        history.accuracy += tally.accuracy
+        self._tally = Tally(self.job)
+        if self._bar is not None:
+            self._bar.set_postfix_str(f"epoch {self.epoch}, loss {tally.loss:.4g}", refresh=False)
+        if held_out is not None:
+            if not math.isfinite(held_out.loss):
+                raise self._diverged("the validation loss became NaN or infinite")
+            history.validation_loss.append(held_out.loss)
+            history.validation_accuracy += held_out.accuracy
+            if self.patience is not None and held_out.loss < self._best[0]:
+                self._best = held_out.loss, self.epoch, self.job.model.get_weights()
+        waited = self.epoch - self._best[1]
+        self.epoch = min(self.epoch + 1, self.epochs)
+        return self.patience is not None and waited >= max(self.patience, 1)
+
+    def _score(self, X: Array, y: Array) -> Tally:
+        """In inference mode, and without disturbing a pass that is under way."""
+        job, tally = self.job, Tally(self.job)
+        pending = vars(job.loss).copy()
+        size = max(job.batch_size, 256)
+        with in_batches(job.network.model):
+            for start in range(0, len(X), size):
+                y_pred = job.network.forward(X[start : start + size], training=False)
+                tally.add(job.losses(y_pred, y[start : start + size]))
+        vars(job.loss).update(pending)
+        return tally
+
+    def _keep_the_best(self) -> None:
+        if self._best[2] is not None:
+            self.job.model.set_weights(self._best[2])
+
+    def _require_no_runaway(self, factor: float) -> None:
+        """Judged on the first batch again, since a later one may only hold an outlier."""
+        loss = self._score(self.job.X[self._first_rows], self.job.y[self._first_rows]).loss
+        if not loss <= factor * self._fair_loss:
+            raise self._diverged(f"the loss grew to over {factor:,.0f} times its start")
+
+    def _diverged(self, what: str, during_step: bool = False) -> Diverged:
+        error = Diverged(
+            f"Training diverged: {what} at step {self.step + during_step} (epoch {self.epoch}). The likely "
+            "cause is a learning rate that is too high, or inputs or targets that were not scaled. Mend "
+            "that, then start again with a new model. nnlab.diagnose can tell you more."
+        )
+        error.history = self.history
+        return error
