@@ -1,41 +1,59 @@
-# Each target builds .venv from requirements.txt first. To choose the Python: make lab PYTHON=python3.13
+# Each target installs what it needs into .venv first. To choose the Python: make lab PYTHON=python3.13
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/.installed
+LEARNER := .venv/requirements.installed
+DEVELOPER := .venv/requirements-dev.installed
+EXTENSION := $(shell find labextensions -type f)  # which pip copies into .venv
 
-.PHONY: lab install test lint site parity benchmark lock
+.PHONY: lab edit install install-dev test lint site parity benchmark lock
 
-lab: $(INSTALLED)
-	$(BIN)/nnlab lab
+# Learners and teachers type into copies, so notebooks/ stays as the tests and the wheel expect it.
+lab: $(LEARNER)
+	$(BIN)/nnlab init my-lessons
+	$(BIN)/nnlab lab my-lessons
 
-install: $(INSTALLED)
+edit: $(LEARNER)
+	$(BIN)/nnlab lab notebooks
 
-test: $(INSTALLED)
-	$(BIN)/pytest
-	$(BIN)/nnlab validate
+install: $(LEARNER)
 
-lint: $(INSTALLED)
+install-dev: $(DEVELOPER)
+
+# Each core runs a test process, so more BLAS threads would only get in each other's way.
+test: $(DEVELOPER)
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+	$(BIN)/nnlab validate notebooks
+
+lint: $(DEVELOPER)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-site: $(INSTALLED)
+site: $(DEVELOPER)
 	$(BIN)/python docs/build_site.py
 
-parity: $(INSTALLED)
+parity: $(LEARNER)
 	$(BIN)/python -m nnlab.checks.parity docs/parity.md
 
-benchmark: $(INSTALLED)
+benchmark: $(DEVELOPER)
 	$(BIN)/python -m benchmarks
 
 # Needs uv. Keeps the locked versions; make lock UPGRADE=--upgrade moves them.
+COMPILE := uv pip compile - --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command 'make lock'
 lock:
-	echo '-e .[dev,site]' | uv pip compile - --quiet --universal --python-version 3.11 --no-annotate \
-		--custom-compile-command 'make lock' --output-file requirements.txt $(UPGRADE)
+	echo '-e .[dev,site]' | $(COMPILE) --output-file requirements-dev.txt $(UPGRADE)
+	cp requirements-dev.txt requirements.txt  # uv keeps the versions that it finds in its output file
+	echo '-e .' | $(COMPILE) --output-file requirements.txt
 
-$(INSTALLED): requirements.txt | $(BIN)/pip
-	$(BIN)/python -m pip install -r requirements.txt
-	touch $@
+# On x86-64 Linux, tensorflow-cpu is tensorflow without 0.7 GB of GPU code. The two share their files, so it
+# stands in only where tensorflow is not installed. A lock is complete, which --no-deps relies on.
+.venv/%.installed: %.txt pyproject.toml $(EXTENSION) | $(BIN)/pip
+	build=tensorflow; \
+	if [ "$$(uname -sm)" = "Linux x86_64" ] && ! $(BIN)/pip show --quiet tensorflow 2>/dev/null; \
+	then build=tensorflow-cpu; fi; \
+	sed "s/^tensorflow==/$$build==/" $< > .venv/$<
+	$(BIN)/pip install --no-deps --requirement .venv/$<
+	touch $@ $(LEARNER)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("nnlab needs Python 3.11 or newer. Name one: make lab PYTHON=python3.13")'

@@ -26,6 +26,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
+          cache-dependency-path: requirements-dev.txt
       - run: .ci/run
 
   newest:
@@ -38,7 +39,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.14"
-      - run: make install
+      - run: make install-dev
       - run: .venv/bin/python -m pip install --upgrade tensorflow-cpu keras numpy scipy
       - run: .venv/bin/nnlab doctor
       - run: make test
+        env:
+          NNLAB_REQUIRE_NETWORK: "1"
