@@ -1,12 +1,15 @@
-"""TensorFlow and Keras without their start-up log: `from nnlab.checks.reference import keras, tf`."""
+"""TensorFlow and Keras as the lessons expect them: `from nnlab.checks.reference import keras, tf`."""
 
 import os
+import sys
 
 # TensorFlow reads these once, as it loads. oneDNN announces itself whatever the log level.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 
+_loaded_by_the_user = "keras" in sys.modules
+_their_backend = os.environ.pop("KERAS_BACKEND", None)
+os.environ["KERAS_BACKEND"] = "tensorflow"
 try:
     import keras
     import tensorflow as tf
@@ -15,5 +18,22 @@ except ImportError as error:
         f"This step needs TensorFlow, which did not load ({error}). Run `nnlab doctor` in a terminal for the "
         "cure. The layers, explorers and exercises work without it."
     ) from None
+finally:
+    del os.environ["KERAS_BACKEND"]
+    if _their_backend is not None:  # for the programs that this one starts
+        os.environ["KERAS_BACKEND"] = _their_backend
+
+if keras.config.backend() != "tensorflow":
+    raise ImportError(
+        f"Keras is already running on {keras.config.backend()}, as KERAS_BACKEND or keras.json asks, and "
+        "nnlab needs it on TensorFlow. Restart Python, and begin with "
+        "`from nnlab.checks.reference import keras`."
+    )
+
+if not _loaded_by_the_user:
+    # The lessons describe Keras's defaults, which keras.json may have changed for some other project.
+    keras.config.set_floatx("float32")
+    keras.config.set_epsilon(1e-7)
+    keras.config.set_image_data_format("channels_last")
 
 __all__ = ["keras", "tf"]

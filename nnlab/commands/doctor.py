@@ -6,14 +6,31 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from pathlib import Path
 
 NEWEST_PYTHON = (3, 14)  # that TensorFlow has wheels for; pyproject.toml has the same limit
 TIME_LIMIT = 120  # seconds; a virus scanner can make the first import very slow
+NEXT_LINE = "\n" + " " * 21
 WITHOUT_TENSORFLOW = (
     "Until then the layers, explorers and exercises work; the cells that use TensorFlow do not."
 )
+# What the lessons and commands import, and the name that pip knows it by.
+LIBRARIES = {
+    "scipy.special": "scipy",
+    "sklearn.datasets": "scikit-learn",
+    "nnfs.datasets": "nnfs",
+    "pandas": "pandas",
+    "matplotlib.figure": "matplotlib",
+    "PIL.Image": "pillow",
+    "ipywidgets": "ipywidgets",
+    "tqdm.auto": "tqdm",
+    "nbclient": "nbclient",
+    "nbval.plugin": "nbval",
+    "huggingface_hub.file_download": "huggingface-hub",
+    "safetensors.numpy": "safetensors",
+    "tokenizers": "tokenizers",
+}
 
 
 class Problem(Exception):
@@ -24,6 +41,7 @@ class Problem(Exception):
 def doctor() -> bool:
     checks: dict[str, Callable[[], str]] = {
         "Python": check_python,
+        "Libraries": check_libraries,
         "Kernel": check_kernel,
         "Widgets": check_widgets,
         "TensorFlow": check_tensorflow,
@@ -48,6 +66,15 @@ def check_python() -> str:
             "Install an arm64 or universal Python, and make a new environment from a native terminal.",
         )
     return f"{platform.python_version()} on {platform.system()} {platform.machine()}, at {sys.executable}"
+
+
+def check_libraries() -> str:
+    runs = {package: _run(f"import {module}") for module, package in LIBRARIES.items()}
+    broken = {package: _last_words(run) for package, run in runs.items() if run.returncode}
+    if broken:
+        symptoms = [f"{package} does not load: {why}" for package, why in broken.items()]
+        raise Problem(NEXT_LINE.join(symptoms), _reinstall(" ".join(broken)))
+    return f"all {len(LIBRARIES)} load"
 
 
 def check_kernel() -> str:
@@ -92,12 +119,29 @@ def check_widgets() -> str:
 
 
 def check_tensorflow() -> str:
-    # In a process of its own, because a TensorFlow that does not suit the machine can crash or hang.
-    probe = "import tensorflow as tf, keras; print(tf.__version__, 'with Keras', keras.__version__)"
+    builds = _tensorflow_builds()
+    if len(builds) > 1:
+        raise Problem(
+            "Both tensorflow and tensorflow-cpu are installed, and one has overwritten the other's files.",
+            f"Run: {_pip('uninstall --yes ' + ' '.join(builds))}{NEXT_LINE}"
+            f"Then: {_pip('install tensorflow')}",
+        )
+    run = _run(
+        "import keras, tensorflow as tf; gpus = len(tf.config.list_physical_devices('GPU')); "
+        "print(f'{tf.__version__} with Keras {keras.__version__}; GPUs: {gpus}')"
+    )
+    if run.returncode:
+        symptom, cure = _diagnose(run)
+        raise Problem(symptom, cure + NEXT_LINE + WITHOUT_TENSORFLOW)
+    return run.stdout.strip()
+
+
+def _run(code: str) -> subprocess.CompletedProcess[str]:
+    """In a process of its own, because a library that does not suit the machine can crash or hang."""
     try:
-        run = subprocess.run(
-            [sys.executable, "-P", "-c", probe],
-            env={"KERAS_BACKEND": "tensorflow", **os.environ},
+        return subprocess.run(
+            [sys.executable, "-P", "-c", code],
+            env=os.environ | {"KERAS_BACKEND": "tensorflow"},  # as nnlab.checks.reference loads it
             capture_output=True,
             text=True,
             errors="replace",
@@ -105,21 +149,24 @@ def check_tensorflow() -> str:
         )
     except subprocess.TimeoutExpired:
         raise Problem(
-            f"Importing it took more than {TIME_LIMIT} seconds.",
+            f"`{code.partition(';')[0]}` took more than {TIME_LIMIT} seconds.",
             "Try again, since the first import is the slowest. Keep the environment on a local disk.",
         ) from None
-    if run.returncode:
-        symptom, cure = _diagnose(run.returncode, run.stderr)
-        raise Problem(symptom, f"{cure}\n{'':21}{WITHOUT_TENSORFLOW}")
-    return run.stdout.strip()
 
 
-def _diagnose(status: int, log: str) -> tuple[str, str]:
+def _last_words(run: subprocess.CompletedProcess[str]) -> str:
+    return run.stderr.strip().rpartition("\n")[2] or f"exit status {run.returncode}"
+
+
+def _diagnose(run: subprocess.CompletedProcess[str]) -> tuple[str, str]:
     """Why TensorFlow did not load, and the cure."""
+    status, log = run.returncode, run.stderr
     elsewhere = "Use another computer, JupyterHub or Binder for the comparisons."
     if _under_rosetta():
         return "It has no wheel for Intel Python on a Mac.", "Replace Python, as described above."
-    if "No module named 'tensorflow'" in log:
+    if "No module named 'tensorflow'" in log or (
+        "No module named 'keras'" in log and not _tensorflow_builds()
+    ):
         if (platform.system(), platform.machine()) == ("Darwin", "x86_64"):
             return "It has no wheel for Intel Macs.", elsewhere
         if sys.version_info[:2] > NEWEST_PYTHON:
@@ -133,7 +180,7 @@ def _diagnose(status: int, log: str) -> tuple[str, str]:
                 "It has no wheel for 32-bit or Arm Python on Windows.",
                 "Install the x86-64 build of Python.",
             )
-        return "It is not installed.", f'Run: "{sys.executable}" -m pip install {_tensorflow_package()}'
+        return "It is not installed.", f"Run: {_pip('install tensorflow')}"
     if "DLL load failed" in log or "msvcp140" in log.lower():
         return (
             "Windows could not load its libraries, most likely for want of the Visual C++ runtime.",
@@ -144,9 +191,10 @@ def _diagnose(status: int, log: str) -> tuple[str, str]:
     ):  # an illegal instruction, on Unix and Windows
         return "It needs AVX instructions, which this processor or virtual machine lacks.", elsewhere
     if "has no attribute '_tf_api_names'" in log:
-        return "It does not work with this NumPy.", f'Run: "{sys.executable}" -m pip install "numpy<2.6"'
-    last_line = log.strip().rpartition("\n")[2] or f"exit status {status}"
-    return f"It failed to load: {last_line}", "Make a new environment and install nnlab in it."
+        return "It does not work with this NumPy.", "Run: " + _pip('install "numpy<2.6"')
+    if "` configuration." in log:
+        return f"Keras refuses a setting. {_last_words(run)}", "Mend or delete ~/.keras/keras.json."
+    return f"It failed to load: {_last_words(run)}", "Make a new environment and install nnlab in it."
 
 
 def _under_rosetta() -> bool:
@@ -154,11 +202,14 @@ def _under_rosetta() -> bool:
     return (platform.system(), platform.machine()) == ("Darwin", "x86_64") and "ARM64" in platform.version()
 
 
-def _tensorflow_package() -> str:
-    return (
-        "tensorflow-cpu" if (platform.system(), platform.machine()) == ("Linux", "x86_64") else "tensorflow"
-    )
+def _tensorflow_builds() -> list[str]:
+    return [build for build in ("tensorflow", "tensorflow-cpu") if list(distributions(name=build))]
+
+
+def _pip(arguments: str) -> str:
+    return f'"{sys.executable}" -m pip {arguments}'
 
 
 def _reinstall(packages: str) -> str:
-    return f'Run: "{sys.executable}" -m pip install --force-reinstall {packages}'
+    # pip reinstalls their dependencies too, and would move NumPy to a release that TensorFlow cannot use.
+    return "Run: " + _pip(f"install --force-reinstall {packages} numpy=={version('numpy')}")

@@ -36,13 +36,15 @@ def pretend(monkeypatch):
     return machine
 
 
-def test_this_environment_is_healthy(capsys):
+def test_this_environment_is_healthy_whatever_backend_keras_is_set_to(monkeypatch, capsys):
+    monkeypatch.setenv("KERAS_BACKEND", "jax")
     assert main(["doctor"]) == 0
-    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["ok"] * 4
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["ok"] * 5
 
 
 def test_one_problem_does_not_hide_the_next(fake_tensorflow, monkeypatch, capsys):
     fake_tensorflow(NOT_INSTALLED)
+    monkeypatch.setattr(doctor, "LIBRARIES", {})
     monkeypatch.setitem(sys.modules, "jupyter_client.manager", None)
     assert main(["doctor"]) == 1
     report = capsys.readouterr().out
@@ -50,11 +52,38 @@ def test_one_problem_does_not_hide_the_next(fake_tensorflow, monkeypatch, capsys
     assert "explorers and exercises work" in report
 
 
+def test_broken_libraries_are_named_even_if_they_crash(tmp_path, monkeypatch, capsys):
+    (tmp_path / "sklearn.py").write_text("raise ValueError('numpy.dtype size changed')")
+    (tmp_path / "nnfs.py").write_text("import os; os._exit(7)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    for slow in ("check_kernel", "check_tensorflow"):
+        monkeypatch.setattr(doctor, slow, str)
+    assert main(["doctor"]) == 1
+    report = capsys.readouterr().out
+    assert "scikit-learn does not load: ValueError: numpy.dtype size changed" in report
+    assert "nnfs does not load: exit status 7" in report
+    assert "--force-reinstall scikit-learn nnfs numpy==" in report
+
+
+def test_two_builds_of_tensorflow(tmp_path, monkeypatch):
+    for build in ("tensorflow", "tensorflow_cpu"):
+        (tmp_path / f"{build}-2.22.1.dist-info").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(Problem, match="uninstall --yes tensorflow tensorflow-cpu"):
+        doctor.check_tensorflow()
+
+
+def test_a_keras_json_that_keras_refuses(tmp_path, monkeypatch):
+    (tmp_path / "keras.json").write_text('{"floatx": "double"}')
+    monkeypatch.setenv("KERAS_HOME", str(tmp_path))
+    with pytest.raises(Problem, match=r"(?s)floatx=double.*keras\.json"):
+        doctor.check_tensorflow()
+
+
 @pytest.mark.parametrize(
     ("machine", "tensorflow", "cure"),
     [
-        ({}, NOT_INSTALLED, "pip install tensorflow-cpu"),
-        ({"system": "Darwin", "processor": "arm64"}, NOT_INSTALLED, "pip install tensorflow\n"),
+        ({}, NOT_INSTALLED, "pip install tensorflow\n"),
         ({"system": "Darwin", "kernel": "RELEASE_X86_64"}, NOT_INSTALLED, "no wheel for Intel Macs"),
         ({"system": "Darwin", "kernel": "RELEASE_ARM64_T8103"}, NOT_INSTALLED, "Replace Python"),
         ({"system": "Windows", "build": "win32"}, NOT_INSTALLED, "x86-64 build of Python"),
@@ -89,7 +118,7 @@ def test_a_python_too_new_for_tensorflow(fake_tensorflow, pretend, monkeypatch):
 def test_the_newest_python_is_the_one_that_the_install_uses():
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
     limit = f"python_version < '3.{doctor.NEWEST_PYTHON[1] + 1}'"
-    assert [limit in line for line in project["dependencies"] if line.startswith("tensorflow")] == [True] * 2
+    assert [limit in line for line in project["dependencies"] if line.startswith("tensorflow")] == [True]
 
 
 def test_a_tensorflow_that_hangs(fake_tensorflow, monkeypatch):
