@@ -6,22 +6,49 @@ from typing import Any
 
 import numpy as np
 
-import nnlab as nn
 from nnlab.checks.reference import keras
-from nnlab.checks.twins import ATTENTION_PARAMS
 from nnlab.conversion.columns import input_name
+from nnlab.conversion.weights import copy_to_keras
+from nnlab.layers import (
+    GELU,
+    LSTM,
+    AvgPool2D,
+    BatchNorm,
+    Conv2D,
+    Dense,
+    Dropout,
+    Embedding,
+    Flatten,
+    GlobalAvgPool2D,
+    GroupNorm,
+    InstanceNorm,
+    Layer,
+    LayerNorm,
+    LeakyReLU,
+    MaxPool2D,
+    MultiHeadAttention,
+    PositionEmbedding,
+    ReLU,
+    Residual,
+    RMSNorm,
+    Sequential,
+    Sigmoid,
+    SimpleRNN,
+    Softmax,
+    Tanh,
+)
+from nnlab.layers.batch import require_independent_samples
 
-# The order of Keras's get_weights, for every layer.
-WEIGHT_ORDER = ["W", "b", "gamma", "beta", "moving_mean", "moving_variance", *ATTENTION_PARAMS]
-NORMS = (nn.BatchNorm, nn.LayerNorm, nn.InstanceNorm, nn.GroupNorm, nn.RMSNorm)
+NORMS = (BatchNorm, LayerNorm, InstanceNorm, GroupNorm, RMSNorm)
+NHWC = {"data_format": "channels_last"}  # said every time, since Keras's default is a global setting
 
 
-def to_keras(model: nn.Layer, input_shape: tuple[int | None, ...], *, dtype: Any = None) -> Any:
+def to_keras(model: Layer, input_shape: tuple[int | None, ...], *, dtype: Any = None) -> Any:
     """A `keras.Model` with copies of the weights and moving statistics. `input_shape` leaves out the batch.
 
     It computes in the weights' float type unless `dtype` names another. Use None for a length that varies.
     """
-    if not isinstance(model, nn.Layer):
+    if not isinstance(model, Layer):
         raise ValueError(f"to_keras takes an nnlab layer or model, not {type(model).__name__}.")
     shape = tuple(input_shape) if np.iterable(input_shape) else (input_shape,)
     if not all(size is None or (isinstance(size, int | np.integer) and size > 0) for size in shape):
@@ -35,7 +62,7 @@ def to_keras(model: nn.Layer, input_shape: tuple[int | None, ...], *, dtype: Any
     model = deepcopy(model)  # trial passes below make any missing parameters
     first = next(iter(model.leaves()), None)
     shape = tuple(size and int(size) for size in shape)
-    input_type = "int32" if type(first) is nn.Embedding else dtype
+    input_type = "int32" if type(first) is Embedding else dtype
     inputs = keras.Input(shape, dtype=input_type, name=input_name(model.columns))
     outputs = _convert(model, inputs, dtype)
     return keras.Model(inputs, keras.layers.Identity(dtype=dtype)(inputs) if outputs is inputs else outputs)
@@ -47,107 +74,97 @@ def _convert(layer: Any, x: Any, dtype: str) -> Any:
         raise ValueError(
             f"{name} has no Keras counterpart: only nnlab's own layers have one, not subclasses."
         )
-    if isinstance(layer, nn.Sequential):
+    if isinstance(layer, Sequential):
         for inner in layer.layers:
             x = _convert(inner, x, dtype)
         return x
-    if isinstance(layer, nn.Residual):
+    if isinstance(layer, Residual):
+        shortcut = x if layer.shortcut is None else _convert(layer.shortcut, x, dtype)
         y = _convert(layer.layer, x, dtype)
-        if y.shape != x.shape:
-            raise ValueError(f"Residual cannot add shape {y.shape} to its input of shape {x.shape}.")
-        return keras.layers.Add(dtype=dtype)([x, y])
+        if y.shape != shortcut.shape:
+            raise ValueError(f"Residual cannot add shape {y.shape} to a shortcut of shape {shortcut.shape}.")
+        return keras.layers.Add(dtype=dtype)([shortcut, y])
 
-    _check_batch_axis(layer, x.ndim)
-    if isinstance(layer, NORMS) or None not in x.shape[1:]:
-        try:
+    require_independent_samples(layer, x.ndim)
+    try:
+        if isinstance(layer, NORMS) or None not in x.shape[1:]:
             layer.forward(np.zeros([size or 2 for size in x.shape], dtype))
-        except ValueError as error:
-            raise ValueError(
-                f"{name} cannot take shape {x.shape}. Does input_shape leave out the batch? {error}"
-            ) from None
-    return _apply(layer, x, dtype)
-
-
-def _check_batch_axis(layer: Any, rank: int) -> None:
-    if isinstance(layer, nn.Softmax) and layer.axis in (0, -rank):
-        raise ValueError(f"{layer!r} runs across the batch, which Keras splits as it likes. Use axis=-1.")
-    if isinstance(layer, nn.BatchNorm) and layer.axes is not None and not {0, -rank} & set(layer.axes):
+        return _apply(layer, x, dtype)
+    except ValueError as error:
         raise ValueError(
-            f"BatchNorm(axes={layer.axes}) keeps the batch axis, which ties its parameters to row positions. "
-            "To normalize each sample on its own, use LayerNorm or InstanceNorm."
-        )
-    if type(layer) in (nn.LayerNorm, nn.RMSNorm) and {0, -rank} & set(layer.axes):
-        raise ValueError(
-            f"{type(layer).__name__}(axes={layer.axes}) spans the batch axis, which ties its parameters to "
-            "row positions. Leave that axis out, or use BatchNorm."
-        )
+            f"{name} cannot take shape {x.shape}. Does input_shape leave out the batch? {error}"
+        ) from None
 
 
 def _apply(layer: Any, x: Any, dtype: str) -> Any:
     stock, options = keras.layers, {"dtype": dtype}
     match layer:
-        case nn.Dense():
+        case Dense():
             return _filled(stock.Dense(layer.W.shape[1], **options), layer, x)
-        case nn.ReLU():
+        case ReLU():
             return stock.ReLU(**options)(x)
-        case nn.LeakyReLU():
+        case LeakyReLU():
             return stock.LeakyReLU(layer.slope, **options)(x)
-        case nn.GELU() if layer.approximate:
+        case GELU() if layer.approximate:
             return keras.ops.gelu(x, approximate=True)
-        case nn.Sigmoid() | nn.Tanh() | nn.GELU():
+        case Sigmoid() | Tanh() | GELU():
             return stock.Activation(type(layer).__name__.lower(), **options)(x)
-        case nn.Softmax() if layer.axis in (-1, x.ndim - 1):
+        case Softmax() if layer.axis in (-1, x.ndim - 1):
             # Unlike the Softmax layer, this hands its logits on to Keras's cross-entropy.
             return stock.Activation("softmax", **options)(x)
-        case nn.Softmax():
+        case Softmax():
             return stock.Softmax(layer.axis, **options)(x)
-        case nn.Dropout():
+        case Dropout():
             return stock.Dropout(layer.rate, **options)(x)
-        case nn.Flatten():
-            return stock.Flatten(**options)(x)
-        case nn.BatchNorm():
+        case Flatten():
+            return stock.Flatten(**NHWC, **options)(x)
+        case BatchNorm():
             return _batch_norm(layer, x, dtype)
-        case nn.InstanceNorm() | nn.GroupNorm():
-            groups = -1 if isinstance(layer, nn.InstanceNorm) else layer.groups
+        case InstanceNorm() | GroupNorm():
+            groups = -1 if isinstance(layer, InstanceNorm) else layer.groups
             return _filled(stock.GroupNormalization(groups, epsilon=layer.epsilon, **options), layer, x)
-        case nn.RMSNorm():
+        case RMSNorm():
             # Keras lines its scale up with the last axes whichever axes it reduces, so those go last.
             axes = sorted(axis % x.ndim for axis in layer.axes)
             norm = stock.RMSNormalization(list(range(-len(axes), 0)), layer.epsilon, **options)
             order = [axis for axis in range(1, x.ndim) if axis not in axes] + axes
             y = _filled(norm, layer, _permuted(x, order, dtype))
             return _permuted(y, np.argsort(order) + 1, dtype)
-        case nn.LayerNorm():
-            return _filled(stock.LayerNormalization(list(layer.axes), layer.epsilon, **options), layer, x)
-        case nn.Conv2D():
+        case LayerNorm():
+            axes = sorted(layer.axes, key=lambda axis: axis % x.ndim)  # the order in which gamma spans them
+            return _filled(stock.LayerNormalization(axes, layer.epsilon, **options), layer, x)
+        case Conv2D():
             padding = layer.padding
             if not isinstance(padding, str):
-                x, padding = stock.ZeroPadding2D(padding, **options)(x), "valid"
-            return _filled(
-                stock.Conv2D(layer.W.shape[3], layer.kernel_size, layer.stride, padding, **options), layer, x
-            )
-        case nn.MaxPool2D() | nn.AvgPool2D():
+                x, padding = stock.ZeroPadding2D(padding, **NHWC, **options)(x), "valid"
+            window = layer.kernel_size, layer.stride, padding
+            conv = stock.Conv2D(layer.W.shape[3], *window, use_bias="b" in layer.params, **NHWC, **options)
+            return _filled(conv, layer, x)
+        case MaxPool2D() | AvgPool2D():
             return _pool(layer, x, dtype)
-        case nn.PositionEmbedding():
+        case GlobalAvgPool2D():
+            return stock.GlobalAveragePooling2D(**NHWC, **options)(x)
+        case SimpleRNN() | LSTM():
+            kind = stock.LSTM if isinstance(layer, LSTM) else stock.SimpleRNN
+            return _filled(kind(len(layer.U), return_sequences=True, **options), layer, x)
+        case PositionEmbedding():
             # Keras has no such layer. Counting 0, 1, 2, ... along x lets a trainable Embedding do the job.
             ones = keras.ops.ones_like(keras.ops.mean(x, axis=-1), dtype="int32")
             positions = keras.ops.subtract(keras.ops.cumsum(ones, axis=-1), 1)
             table = stock.Embedding(*layer.W.shape, **options)
             return stock.Add(**options)([x, _filled(table, layer, positions)])
-        case nn.Embedding():
+        case Embedding():
             return _filled(stock.Embedding(*layer.W.shape, **options), layer, x)
-        case nn.MultiHeadAttention():
+        case MultiHeadAttention():
             attention = stock.MultiHeadAttention(*layer.W_query.shape[1:], **options)
             return _filled(attention, layer, x, x, use_causal_mask=bool(layer.causal))
     raise ValueError(f"{type(layer).__name__} has no Keras counterpart.")
 
 
-def _filled(keras_layer: Any, layer: nn.Layer, *inputs: Any, **options: Any) -> Any:
+def _filled(keras_layer: Any, layer: Layer, *inputs: Any, **options: Any) -> Any:
     """Call the Keras layer, which builds it, and copy our weights into it."""
     y = keras_layer(*inputs, **options)
-    ours = {**layer.params, **layer.state}
-    values = [np.array(ours[name]) for name in WEIGHT_ORDER if name in ours]
-    keras_layer.set_weights([v.ravel() for v in values] if isinstance(layer, nn.BatchNorm) else values)
+    copy_to_keras(layer, keras_layer)
     return y
 
 
@@ -156,20 +173,20 @@ def _permuted(x: Any, order: Any, dtype: str) -> Any:
     return x if order == sorted(order) else keras.layers.Permute(order, dtype=dtype)(x)
 
 
-def _pool(layer: nn.MaxPool2D | nn.AvgPool2D, x: Any, dtype: str) -> Any:
-    kind = keras.layers.MaxPooling2D if isinstance(layer, nn.MaxPool2D) else keras.layers.AveragePooling2D
+def _pool(layer: MaxPool2D | AvgPool2D, x: Any, dtype: str) -> Any:
+    kind = keras.layers.MaxPooling2D if isinstance(layer, MaxPool2D) else keras.layers.AveragePooling2D
     if isinstance(layer.padding, str) or layer.padding == 0:
-        return kind(layer.size, layer.stride, layer.padding or "valid", dtype=dtype)(x)
+        return kind(layer.size, layer.stride, layer.padding or "valid", **NHWC, dtype=dtype)(x)
     # Keras's pooling takes no padding width, and plain zeros would win a maximum and dilute a mean.
-    pool = kind(layer.size, layer.stride, dtype=dtype)
-    if isinstance(layer, nn.MaxPool2D):
+    pool = kind(layer.size, layer.stride, **NHWC, dtype=dtype)
+    if isinstance(layer, MaxPool2D):
         margins = [[0, 0], [layer.padding] * 2, [layer.padding] * 2, [0, 0]]
         return pool(keras.ops.pad(x, margins, constant_values=-math.inf))
-    pad = keras.layers.ZeroPadding2D(layer.padding, dtype=dtype)
+    pad = keras.layers.ZeroPadding2D(layer.padding, **NHWC, dtype=dtype)
     return keras.ops.divide(pool(pad(x)), pool(pad(keras.ops.ones_like(x))))
 
 
-def _batch_norm(layer: nn.BatchNorm, x: Any, dtype: str) -> Any:
+def _batch_norm(layer: BatchNorm, x: Any, dtype: str) -> Any:
     reduced = list(range(x.ndim - 1)) if layer.axes is None else sorted(a % x.ndim for a in layer.axes)
     kept = [axis for axis in range(x.ndim) if axis not in reduced]
     options = {"momentum": layer.momentum, "epsilon": layer.epsilon, "dtype": dtype}

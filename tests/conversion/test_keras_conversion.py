@@ -38,10 +38,13 @@ def every_layer():
     images += [nn.InstanceNorm(0.01), nn.GroupNorm(3, 0.01), nn.Flatten(), nn.Dropout(0.2), nn.Dense(6, 2)]
     images += [nn.ReLU(), nn.LeakyReLU(0.25), nn.Sigmoid(), nn.Tanh(), nn.Softmax(), nn.Softmax(1)]
     images += [nn.GELU(), nn.GELU(approximate=True), nn.Residual(nn.Dense(6, 6)), nn.Sequential([])]
+    images += [nn.GlobalAvgPool2D(), nn.Conv2D(6, 2, 3, use_bias=False)]
+    images += [nn.Residual(nn.Sequential([nn.Dense(6, 2), nn.Tanh()]), shortcut=nn.Dense(6, 2))]
     for padding in ("valid", "same", 0, 1):
         images += [nn.Conv2D(6, 2, (3, 2), (2, 1), padding)]
         images += [kind((3, 2), (2, 1), padding) for kind in (nn.MaxPool2D, nn.AvgPool2D)]
     sequences = [nn.PositionEmbedding(7, 8), nn.MultiHeadAttention(8, 2), nn.MultiHeadAttention(8, 2, True)]
+    sequences += [nn.SimpleRNN(8, 3), nn.LSTM(8, 3)]
     cases = [(layer, normal(3, *IMAGE)) for layer in images] + [(s, normal(3, 5, 8)) for s in sequences]
     return [*cases, (nn.Embedding(4, 3), np.array([[0, 3, 3], [2, 1, 0]]))]
 
@@ -174,10 +177,43 @@ def test_a_length_may_vary():
         compare(model(tokens), from_keras(exported)(tokens))
 
 
+def resnet():
+    def unit(inputs, outputs, size, stride):
+        return [nn.Conv2D(inputs, outputs, size, stride, size // 2, use_bias=False, rng=0), nn.BatchNorm()]
+
+    def block(inputs, outputs, stride):
+        branch = nn.Sequential([*unit(inputs, outputs, 3, stride), nn.ReLU(), *unit(outputs, outputs, 3, 1)])
+        shortcut = nn.Sequential(unit(inputs, outputs, 1, stride)) if stride > 1 else None
+        return [nn.Residual(branch, shortcut=shortcut), nn.ReLU()]
+
+    stem = [*unit(3, 4, 7, 2), nn.ReLU(), nn.MaxPool2D(3, 2, 1)]
+    head = [nn.GlobalAvgPool2D(), nn.Dense(6, 5, rng=0)]
+    return nn.Sequential([*stem, *block(4, 4, 1), *block(4, 6, 2), *head])
+
+
+def test_a_resnet_takes_any_height_and_width(tmp_path):
+    model = scrambled(resnet(), normal(2, 16, 16, 3))
+    to_keras(model, (None, None, 3)).save(tmp_path / "model.keras")
+    loaded = keras.models.load_model(tmp_path / "model.keras")
+    back = from_keras(loaded)
+    compare(model.get_weights(), back.get_weights(), tolerance=0)
+    for x in (normal(2, 16, 16, 3), normal(1, 21, 34, 3)):
+        compare(model(x), loaded(x))
+        compare(model(x), back(x))
+
+
+def test_recurrent_layers_take_any_length():
+    model = nn.Sequential([nn.Embedding(5, 4, rng=0), nn.LSTM(4, 3, rng=1), nn.SimpleRNN(3, 2, rng=2)])
+    exported = to_keras(model, (None,))
+    for tokens in (TOKENS[:3], TOKENS[:3, :1]):
+        compare(model(tokens), exported(tokens))
+        compare(model(tokens), from_keras(exported)(tokens))
+
+
 def test_export_leaves_the_model_alone_and_shares_nothing():
     model, x = nn.Sequential([nn.Dense(3, 2, rng=0), nn.BatchNorm(scale=2, offset=1)]), normal(4, 3)
     exported = to_keras(model, (3,))
-    assert list(model.params) == ["0.W", "0.b"]
+    assert not model.layers[1].built
     y, back = model(x), from_keras(exported)
     for array in arrays(model) + arrays(back):
         array += 1
@@ -188,7 +224,7 @@ def test_float32():
     model, x = dense(), normal(4, 2).astype(np.float32)
     asked = to_keras(model, (2,), dtype="float32")
     compare(model(x), asked(x))
-    compare(model(x), to_keras(model, (2,))(x))
+    compare(model(x), to_keras(from_keras(asked), (2,))(x))
     assert {array.dtype.name for array in arrays(from_keras(asked))} == {"float32"}
 
 
@@ -201,9 +237,11 @@ class OwnDense(nn.Dense):
     [
         (nn.Sequential([OwnDense(3, 2)]), (3,), "OwnDense"),
         (nn.BatchNorm(axes=1), (3,), "LayerNorm or InstanceNorm"),
-        (nn.LayerNorm(axes=(0, 1)), (3,), "batch axis"),
+        (nn.LayerNorm(axes=(0, 1)), (3,), "across the batch"),
         (nn.Softmax(axis=0), (3,), "across the batch"),
         (nn.Dense(3, 2), (4,), "Dense"),
+        (nn.Conv2D(3, 2, 3), (None, None, 1), "Conv2D cannot take"),
+        (nn.LSTM(3, 2), (None, 4), "LSTM cannot take"),
         (nn.Dense(3, 2), (0,), "input_shape"),
         (nn.Residual(nn.Dense(3, 1)), (3,), "Residual"),
         (nn.Conv2D(1, 2, 3), (10, 8, 8, 1), "leave out the batch"),
@@ -215,8 +253,8 @@ def test_to_keras_refuses(model, shape, message):
         to_keras(model, shape)
 
 
-def functional(shape, body):
-    inputs = keras.Input(shape)
+def functional(shape, body, dtype=None):
+    inputs = keras.Input(shape, dtype=dtype)
     return keras.Model(inputs, body(inputs))
 
 
@@ -238,7 +276,30 @@ def classifier():
     return chain(IMAGE, *first, *second, *head)
 
 
-@pytest.mark.parametrize("make", [classifier, lambda: functional((5, 6), blocks)])
+def projected(x):
+    y = L.BatchNormalization()(L.Conv2D(4, 3, 2, "same", use_bias=False)(x))
+    return L.GlobalAveragePooling2D()(L.Add()([y, L.Conv2D(4, 1, 2)(x)]))
+
+
+def side_by_side(x):
+    return x + L.Dense(3, "tanh")(x) + L.Dense(3)(x)
+
+
+def recurrent():
+    layers = [L.LSTM(3, return_sequences=True), L.SimpleRNN(2, return_sequences=True, unroll=True)]
+    return chain((5, 6), *layers)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        classifier,
+        recurrent,
+        lambda: functional((5, 6), blocks),
+        lambda: functional(IMAGE, projected),
+        lambda: functional((3,), side_by_side),
+    ],
+)
 def test_reads_ordinary_keras_models(make):
     keras.utils.set_random_seed(0)
     model = make()
@@ -246,6 +307,11 @@ def test_reads_ordinary_keras_models(make):
     model.set_weights([w + rng.uniform(0, 0.2, w.shape) for w in model.get_weights()])
     x = normal(3, *model.input_shape[1:]).astype(np.float32)
     compare(from_keras(model)(x), model(x))
+
+
+def test_a_dropout_that_keras_keeps_off_stays_off():
+    model, x = functional((50,), lambda x: L.Dropout(0.5)(x, training=False)), np.ones((2, 50), np.float32)
+    compare(from_keras(model)(x, training=True), model(x, training=True))
 
 
 class Dense(L.Dense):
@@ -256,9 +322,9 @@ class OwnModel(keras.Model):
     pass
 
 
-def frozen_kernel():
+def kernel_with(setting, value):
     model = chain((3,), L.Dense(2))
-    model.layers[0].kernel.trainable = False
+    setattr(model.layers[0].kernel, setting, value)
     return model
 
 
@@ -282,7 +348,18 @@ REFUSED = {
     "bias_constraint": lambda: chain((3,), L.Dense(2, bias_constraint="non_neg")),
     "use_bias=False": lambda: chain((3,), L.Dense(2, use_bias=False)),
     "trainable=False": lambda: chain((3,), L.BatchNormalization(trainable=False)),
-    "Dense.*trainable=False": frozen_kernel,
+    "Dense.*trainable=False": lambda: kernel_with("trainable", False),
+    "regularizer on its kernel": lambda: kernel_with("regularizer", keras.regularizers.L2()),
+    "constraint on its kernel": lambda: kernel_with("constraint", keras.constraints.NonNeg()),
+    "BatchNormalization.*training=False": lambda: functional(
+        (3,), lambda x: L.BatchNormalization()(x, training=False)
+    ),
+    "Sequential.*training=False": lambda: functional(
+        (3,), lambda x: chain((3,), chain((3,), L.Dropout(0.1)))(x, training=False)
+    ),
+    "int32": lambda: functional((3,), L.Dense(2), "int32"),
+    "float16'": lambda: functional((3,), L.Dense(2), "float16"),
+    "bool": lambda: functional((3,), functional((3,), L.Dense(2), "bool")),
     "lora_rank": lambda: chain((3,), L.Dense(2, lora_rank=1)),
     "mixed_float16": lambda: chain((3,), L.Dense(2, dtype="mixed_float16")),
     "activation='elu'": lambda: chain((3,), L.Dense(2, "elu")),
@@ -303,13 +380,22 @@ REFUSED = {
     "ZeroPadding2D": lambda: chain(IMAGE, L.ZeroPadding2D(), L.MaxPooling2D()),
     "Permute": lambda: chain(IMAGE, L.BatchNormalization(), L.Permute((2, 1, 3))),
     "Reshape": lambda: chain(IMAGE, L.Reshape((20, 6))),
-    "LSTM": lambda: chain((3, 2), L.LSTM(2)),
+    "GRU": lambda: chain((3, 2), L.GRU(2, return_sequences=True)),
+    "return_sequences=False": lambda: chain((3, 2), L.LSTM(2)),
+    "go_backwards": lambda: chain((3, 2), L.LSTM(2, return_sequences=True, go_backwards=True)),
+    "activation='relu'": lambda: chain((3, 2), L.SimpleRNN(2, "relu", return_sequences=True)),
+    "recurrent_dropout": lambda: chain((3, 2), L.LSTM(2, return_sequences=True, recurrent_dropout=0.1)),
+    "initial_state": lambda: functional(
+        (3, 2), lambda x: L.SimpleRNN(6, return_sequences=True)(x, initial_state=L.Flatten()(x))
+    ),
+    "keepdims": lambda: chain(IMAGE, L.GlobalAveragePooling2D(keepdims=True)),
+    "batch": lambda: chain((3,), L.Softmax(axis=0)),
     "Dense.*kind of layer": lambda: chain((3,), Dense(2)),
     "subclassed": OwnModel,
     "not built": lambda: keras.Sequential([L.Dense(2)]),
     "Keras model": lambda: L.Dense(2),
     "several": lambda: functional((3,), lambda x: [L.ReLU()(x), L.Dense(2)(x)]),
-    "two branches": lambda: functional((3,), lambda x: L.ReLU()(x) + L.Dense(3)(x)),
+    "one shape": lambda: functional((3,), lambda x: L.ReLU()(x) + L.Dense(1)(x)),
     "crosses": lambda: functional((3,), crossing),
     "used twice": lambda: functional((3,), twice),
     "Add": lambda: functional((3,), lambda x: x + 1),
