@@ -10,7 +10,7 @@ def fill_and_scale(train: np.ndarray, test: np.ndarray) -> Pair:
     train = np.where(np.isnan(train), medians, train)
     test = np.where(np.isnan(test), medians, test)
     mean, deviation = train.mean(axis=0), train.std(axis=0)
-    deviation[deviation == 0] = 1
+    deviation[np.ptp(train, axis=0) == 0] = 1  # not `deviation == 0`: for a column of 0.1 it is 1e-17
     return (train - mean) / deviation, (test - mean) / deviation
 
 

@@ -1,7 +1,5 @@
 """Lesson 02: activations."""
 
-from itertools import accumulate
-
 import numpy as np
 
 from nnlab.exercises import Exercise, Slips, numbers
@@ -9,18 +7,7 @@ from nnlab.layers import Dense, LeakyReLU, ReLU, Sequential
 
 
 def _attempt_leaky(slip: Slips, x: np.ndarray, slope: float) -> np.ndarray:
-    slope = slip.pick(
-        slope,
-        fixed_slope=0.01,
-        fixed_slope__lesson=0.25,
-        fixed_slope__tenth=0.1,
-        fixed_slope__tensorflow=0.2,
-        fixed_slope__keras=0.3,
-        plain_relu=0,
-        slope_complement=1 - slope,
-        leak_negated=-slope,
-        divided_by_slope=1 / slope,
-    )
+    slope = slip.pick(slope, plain_relu=0)
     if slip("max_reduces"):
         return np.max(x, 0)
     if slip("max_reduces__both"):
@@ -33,18 +20,10 @@ def _attempt_leaky(slip: Slips, x: np.ndarray, slope: float) -> np.ndarray:
         return x if (x > 0).all() else slope * x
     if slip("one_decision__any"):
         return x if (x > 0).any() else slope * x
-    leak = slip.pick(slope * x, constant_leak=slope, slope_added=x + slope)
+    leak = slope * x
     return slip.pick(
         np.where(x > 0, x, leak),
         wrong_side=np.where(x > 0, leak, x),
-        slope_everywhere=leak,
-        positives_lost=np.where(x > 0, 0, leak),
-        positives_lost__ones=np.where(x > 0, 1, leak),
-        bend_at_one=np.where(x > 1, x, leak),
-        relu_scaled=slope * np.maximum(x, 0),
-        slope_as_floor=np.maximum(x, slope),
-        slope_as_threshold=np.where(x > slope, x, leak),
-        leak_on_top=np.maximum(x, 0) + leak,
         slopes_returned=np.where(x > 0, 1, slope),
     )
 
@@ -54,6 +33,7 @@ leaky_relu = Exercise(
     lesson="02_activations",
     parameters=("x", "slope"),
     returns=("y",),
+    forbidden=(LeakyReLU,),
     reference=lambda x, slope: LeakyReLU(slope)(x),
     cases=lambda rng: [
         (np.array([-2.0, 3.0]), 0.25),
@@ -67,21 +47,8 @@ leaky_relu = Exercise(
     mistakes={
         "ReLU and its relatives": {
             "wrong_side": "You apply the slope to the positive inputs. It belongs to the negative ones.",
-            "slope_everywhere": "You multiply every input by the slope. Positive ones pass unchanged.",
             "plain_relu": "Your negative inputs become 0. A leaky ReLU multiplies them by the slope.",
-            "constant_leak": "Your negative inputs become the slope itself. They should become slope * x.",
-            "slope_added": "You add the slope to the negative inputs. Multiply by it.",
-            "divided_by_slope": "You divide the negative inputs by the slope. Multiply by it.",
-            "leak_negated": "Your negative inputs come out positive. slope * x has the right sign already.",
-            "slope_as_floor": "You use the slope as the lowest output. It is a factor for negative inputs.",
-            "slope_as_threshold": "Your bend is at x = slope. It belongs at 0.",
-            "leak_on_top": "You add slope * x to every output, so the positive side is too steep.",
             "slopes_returned": "You return each cell's factor, 1 or the slope. Multiply x by it.",
-            "fixed_slope": "You use a fixed number in place of the slope argument.",
-            "slope_complement": "You multiply the negative inputs by 1 − slope. Use the slope itself.",
-            "positives_lost": "Your positive inputs all become the same number. They should pass unchanged.",
-            "bend_at_one": "Your bend is at x = 1. It belongs at 0.",
-            "relu_scaled": "You multiply a plain ReLU by the slope. The slope is for the negative inputs.",
         },
         "The wrong maximum": {
             "max_reduces": "np.max reduces an array to its largest values. np.maximum works cell by cell.",
@@ -112,26 +79,11 @@ def _attempt_two_layers(
         relu(product + b1),
         bias_after_relu=relu(product) + b1,
         no_activation=product + b1,
-        relu_on_input=relu(x) @ W1 + b1,
-        bias_as_floor=np.maximum(product, b1),
-        bias_subtracted=relu(product - b1),
-        bias_rectified=relu(product) + relu(b1),
-        relu_twice=relu(relu(product) + b1),
-        gate_returned=(product + b1 > 0) * 1.0,
-        hidden_bias_lost=relu(product),
-        hidden_bias_twice=relu(product + b1) + b1,
-        minimum_taken=np.minimum(product + b1, 0),
         max_reduces=np.max(product + b1, 0),
     )
     if slip("relu_too_late"):
         return relu((product + b1) @ W2 + b2)
-    if slip("bias_on_input"):
-        hidden = relu((x + b1) @ W1)
-    if slip("bias_on_weights"):
-        hidden = relu(x @ (W1 + b1))
-    if slip("hidden_returned"):
-        return hidden
-    y = hidden @ W2 + slip.pick(b2, output_bias_lost=0)
+    y = hidden @ W2 + b2
     return relu(y) if slip("relu_on_output") else y
 
 
@@ -140,6 +92,7 @@ two_layers_bug = Exercise(
     lesson="02_activations",
     parameters=("x", "W1", "b1", "W2", "b2"),
     returns=("y",),
+    forbidden=(Dense,),
     reference=_two_layers,
     cases=lambda rng: [
         (np.array([[1.0]]), np.array([[2.0]]), np.array([-3.0]), np.array([[4.0]]), np.array([0.5])),
@@ -152,30 +105,15 @@ two_layers_bug = Exercise(
     planted="bias_after_relu",
     mistakes={
         "Two layers collapse into one": {
-            "no_activation": "There is no ReLU left, so your two layers are one dense layer in disguise.",
+            "no_activation": "There is no ReLU left, so your two layers are one dense layer in disguise."
         },
         "A bend between the layers": {
             "bias_after_relu": "You add the first bias after the ReLU, where it cannot move the bend.",
             "relu_too_late": "Your ReLU comes after both layers, which collapse. Put it between them.",
-            "relu_on_input": "Your ReLU comes before both layers, which collapse. Put it between them.",
             "relu_on_output": "You apply ReLU to the output too, so it can never be negative.",
-            "hidden_bias_lost": "The first bias has gone missing. The ReLU takes the whole of x @ W1 + b1.",
-            "hidden_bias_twice": "You add the first bias both before and after the ReLU. Before is enough.",
-            "minimum_taken": "You keep the negative values. ReLU keeps the positive ones.",
-            "bias_as_floor": "You use b1 as the ReLU's floor. The floor is 0, and b1 is added to the "
-            "product.",
-            "bias_subtracted": "You subtract the first bias. It is added.",
-            "bias_rectified": "You apply the ReLU to the product and the bias separately. Apply it to their "
-            "sum.",
-            "relu_twice": "You apply a ReLU both before and after the first bias. Only the second belongs.",
-            "gate_returned": "Your hidden values are 0 or 1. A ReLU passes the positive values themselves.",
-            "bias_on_input": "You add b1 to x. It is added to the product x @ W1.",
-            "bias_on_weights": "You add b1 to W1. It is added to the product x @ W1.",
-            "hidden_returned": "You return the hidden values. The second layer is still to come.",
-            "output_bias_lost": "The second bias has gone missing.",
         },
         "The wrong maximum": {
-            "max_reduces": "np.max(..., 0) reduces axis 0. np.maximum compares each cell with 0.",
+            "max_reduces": "np.max(..., 0) reduces axis 0. np.maximum compares each cell with 0."
         },
     },
     hints=(
@@ -199,22 +137,13 @@ def _attempt_bends(slip: Slips, knots: np.ndarray, heights: np.ndarray) -> np.nd
         rise_from_start=heights[1:] - heights[0],
     )
     runs = slip.pick(
-        np.diff(knots),
-        no_run=1,
-        even_spacing=knots[1] - knots[0],
-        even_spacing__mean=np.diff(knots).mean(),
-        knots_for_runs=knots[1:],
-        knots_for_runs__left=knots[:-1],
-        run_from_start=knots[1:] - knots[0],
-        times_run=1 / np.diff(knots),
+        np.diff(knots), no_run=1, even_spacing=knots[1] - knots[0], even_spacing__mean=np.diff(knots).mean()
     )
-    slopes = runs / rises if slip("run_over_rise") else rises / runs
+    slopes = rises / runs
     if slip("start_height_ignored"):
         slopes[0] = heights[1] / (knots[1] - knots[0])
     if slip("changes_before_slopes"):
         return np.diff(rises, prepend=0) / runs
-    if slip("previous_weight_subtracted"):
-        return np.array(list(accumulate(slopes, lambda weight, slope: slope - weight)))
     return slip.pick(
         np.diff(slopes, prepend=0),
         slopes_for_changes=slopes,
@@ -222,9 +151,6 @@ def _attempt_bends(slip: Slips, knots: np.ndarray, heights: np.ndarray) -> np.nd
         first_weight_missing__zero=np.diff(slopes, prepend=slopes[0]),
         first_weight_missing__wrapped=slopes - np.roll(slopes, 1),
         first_weight_missing__height=np.diff(slopes, prepend=heights[0]),
-        first_slope_subtracted=np.append(slopes[0], slopes[1:] - slopes[0]),
-        changes_reversed=np.append(slopes[0], -np.diff(slopes)),
-        neighbours_added=slopes + np.append(0, slopes[:-1]),
         changes_shifted=np.diff(slopes, append=0),
         slopes_accumulated=np.cumsum(slopes),
         last_knot_bent=np.diff(slopes, prepend=0, append=0),
@@ -247,11 +173,8 @@ bend_weights = Exercise(
             "slopes_for_changes": "You return each segment's slope. Earlier ReLUs stay switched on, "
             "so a weight is the change in slope.",
             "slopes_accumulated": "You add the slopes up. The network does that; you need their differences.",
-            "previous_weight_subtracted": "You subtract the previous weight from each slope. Subtract the "
-            "previous slope, which is all the earlier weights together.",
             "no_run": "You take the rise of a segment for its slope. Divide by the segment's width.",
             "even_spacing": "You give every segment the same width. The knots are not evenly spaced.",
-            "run_over_rise": "You divide width by rise. A slope is rise divided by width.",
             "heights_for_rises": "You use the heights themselves. A rise is the difference of two heights.",
             "first_weight_missing": "The first weight is missing or wrong. "
             "Left of the first knot the slope is 0, so it is the whole first slope.",
@@ -259,17 +182,10 @@ bend_weights = Exercise(
             "last_knot_bent": "You have one weight too many. No segment starts at the last knot.",
             "rise_from_start": "You measure every rise from the first height. Measure it from the one "
             "before.",
-            "run_from_start": "You measure every width from the first knot. Measure it from the one before.",
-            "knots_for_runs": "You divide by the knots themselves. A width is the difference of two knots.",
-            "times_run": "You multiply each rise by its width. A slope is rise divided by width.",
             "start_height_ignored": "Your curve starts from 0. The formula already adds heights[0].",
             "changes_before_slopes": "You subtract neighbouring rises and then divide. Find the slopes "
             "first.",
-            "first_slope_subtracted": "You subtract the first slope from every later one. Subtract the one "
-            "just before.",
-            "changes_reversed": "You subtract each slope from the one before. A change is new minus old.",
-            "neighbours_added": "You add the previous slope. It is there already, so subtract it.",
-        },
+        }
     },
     hints=(
         "Begin with the slope of each segment. np.diff gives the differences of neighbours.",

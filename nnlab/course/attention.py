@@ -16,30 +16,13 @@ def _attempt_forward(
 ) -> np.ndarray:
     depth = keys.shape[1]
     scores = slip.pick(queries @ keys.T, roles_swapped=keys @ queries.T) / slip.pick(
-        np.sqrt(depth),
-        not_scaled=1,
-        no_square_root=depth,
-        scale_multiplied=1 / np.sqrt(depth),
-        wrong_length=np.sqrt(len(keys)),
-        wrong_length__queries=np.sqrt(len(queries)),
-        wrong_length__values=np.sqrt(values.shape[1]),
-        fixed_depth=2,
-        wrong_length__size=np.sqrt(keys.size),
-        scaled_late=1,
+        np.sqrt(depth), not_scaled=1, no_square_root=depth, scaled_late=1
     )
-    mask = slip.pick(
-        mask, mask_inverted=~mask, mask_transposed=mask.T, own_mask=np.tri(*mask.shape, dtype=bool)
-    )
+    mask = slip.pick(mask, mask_inverted=~mask, own_mask=np.tri(*mask.shape, dtype=bool))
     late = slip("masked_after_softmax")
     scores = slip.pick(scores, mask_added=scores + mask)
     if not (late or slip("ignores_mask") or slip("mask_added")):
-        blocked = slip.pick(
-            -np.inf,
-            style__large_number=-1e9,
-            masked_with_zero=0,
-            blocked_too_high=-1000,
-            blocked_positive=1e9,
-        )
+        blocked = slip.pick(-np.inf, style__large_number=-1e9, masked_with_zero=0, blocked_too_high=-1000)
         scores = np.where(mask, scores, blocked)
     axis = slip.pick(-1, softmax_axis=0, softmax_axis__all=None)
     largest = slip.pick(scores, maximum_before_mask=queries @ keys.T / np.sqrt(depth)).max(
@@ -58,7 +41,7 @@ def _attempt_forward(
         weights = weights * mask
     if slip("no_softmax"):
         weights = np.where(mask, scores, 0)
-    return slip.pick(weights @ values, returns_weights=weights, mixes_keys=weights @ keys)
+    return slip.pick(weights @ values, returns_weights=weights)
 
 
 attention = Exercise(
@@ -66,6 +49,7 @@ attention = Exercise(
     lesson="17_attention",
     parameters=("queries", "keys", "values", "mask"),
     returns=("mixed",),
+    forbidden=(MultiHeadAttention,),
     reference=lambda queries, keys, values, mask: _weights(queries, keys, mask)[1] @ values,
     cases=lambda rng: [
         (
@@ -104,7 +88,6 @@ attention = Exercise(
             "keepdims=True.",
             "no_softmax": "You mix the values with the raw scores. Softmax turns them into weights first.",
             "returns_weights": "You return the weights. One step is left: use them to average the values.",
-            "mixes_keys": "You average the keys. The keys only set the weights; the values are averaged.",
             "overflow": "Your exp overflows on large scores. Subtract each row's maximum first.",
             "one_maximum": "You subtract the maximum of the whole table, so a row far below it becomes 0/0. "
             "Each row needs its own.",
@@ -112,21 +95,15 @@ attention = Exercise(
         "Why divide by the root of the depth": {
             "not_scaled": "You do not divide the scores by √d.",
             "no_square_root": "You divide the scores by d. Their spread grows only as √d.",
-            "fixed_depth": "You divide by √4, the lesson's depth. Take d from keys.shape[-1].",
             "scaled_late": "You divide by √d after softmax. Divide the scores, before it.",
-            "scale_multiplied": "You multiply the scores by √d. Divide.",
-            "wrong_length": "You take the root of the wrong length. "
-            "d is the length of one key, keys.shape[-1].",
         },
         "Masks": {
             "ignores_mask": "You do not use the mask.",
             "mask_inverted": "You block the keys where the mask is True. True means that the query may look.",
-            "mask_transposed": "You transpose the mask. Like the scores, it has a row for each query.",
             "own_mask": "You build a causal mask of your own. Use the one that you are given.",
             "mask_added": "You add the mask to the scores, which blocks nothing. Set blocked scores to −inf.",
             "blocked_too_high": "Your blocked scores are not low enough: real ones can be lower still. Use "
             "−inf.",
-            "blocked_positive": "You give blocked keys a huge score, so they take all the weight. Use −inf.",
             "maximum_before_mask": "You subtract a maximum that includes blocked scores, so the allowed ones "
             "can vanish. Mask first.",
             "masked_with_zero": "You set blocked scores to 0, but exp(0) = 1 still earns weight. Use −inf.",
@@ -152,7 +129,6 @@ def _split(x: np.ndarray, heads: int) -> np.ndarray:
 
 def _attempt_split(slip: Slips, x: np.ndarray, heads: int) -> np.ndarray:
     batch, length, _ = x.shape
-    heads = slip.pick(heads, fixed_heads=2)
     cut = x.reshape(batch, length, heads, -1)
     return slip.pick(
         cut.swapaxes(1, 2),
@@ -192,14 +168,13 @@ split_heads_bug = Exercise(
             "transposed_first": "You transpose and then reshape to the final shape, which mixes positions "
             "with features.",
             "depth_before_heads": "You cut the features into (depth, heads). Cut them into (heads, depth).",
-            "fixed_heads": "You always make two heads. Use the heads argument.",
             "heads_not_moved": "You cut the features correctly, but the heads still come after "
             "the positions.",
             "interleaved": "You deal the features out in turn. "
             "Each head takes a run of neighbouring features.",
             "wrong_order": "You cut the features correctly, but the axes must end up as (N, "
             "heads, T, depth).",
-        },
+        }
     },
     hints=(
         "The shape is right. Follow the numbers of one position: where do they end up?",
@@ -220,54 +195,26 @@ def _backward(
 def _attempt_backward(
     slip: Slips, dy: np.ndarray, queries: np.ndarray, keys: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    root = np.sqrt(
-        slip.pick(
-            keys.shape[1],
-            fixed_depth=4,
-            wrong_length=len(keys),
-            wrong_length__queries=len(queries),
-            wrong_length__values=values.shape[1],
-            no_square_root=keys.shape[1] ** 2,
-            never_scaled=1,
-        )
-    )
-    scores = queries @ keys.T / slip.pick(root, forward_not_scaled=1, forward_multiplied=1 / root)
+    root = np.sqrt(slip.pick(keys.shape[1], no_square_root=keys.shape[1] ** 2, never_scaled=1))
+    scores = queries @ keys.T / slip.pick(root, forward_not_scaled=1)
     exponentials = np.exp(scores - scores.max())
     weights = exponentials / exponentials.sum(slip.pick(-1, forward_axis=0), keepdims=True)
-    dvalues = (
-        slip.pick(
-            weights.T,
-            weights_not_transposed=weights,
-            scores_for_weights=scores.T,
-            values_scaled=weights.T / root,
-        )
-        @ dy
-    )
+    dvalues = slip.pick(weights.T, scores_for_weights=scores.T) @ dy
     dweights = dy @ values.T
     axis = slip.pick(-1, softmax_axis=0, softmax_axis__all=None)
     dscores = slip.pick(
         weights * (dweights - (dweights * weights).sum(axis, keepdims=True)),
         skips_softmax=dweights,
         diagonal_only=dweights * weights * (1 - weights),
-        nothing_subtracted=dweights * weights,
-        term_added=weights * (dweights + (dweights * weights).sum(-1, keepdims=True)),
-        outer_weights_missing=dweights - (dweights * weights).sum(-1, keepdims=True),
-        brackets_missing=weights * dweights - (dweights * weights).sum(-1, keepdims=True),
         averaged_twice=weights * (dweights - (dweights * weights).mean(axis, keepdims=True)),
         unweighted=weights * (dweights - dweights.sum(axis, keepdims=True)),
         unweighted__mean=weights * (dweights - dweights.mean(axis, keepdims=True)),
     )
     if slip("keepdims_missing"):
         dscores = weights * (dweights - (dweights * weights).sum(-1))
-    dscores = dscores / slip.pick(
-        root, fixed_depth__backward=2, scale_forgotten=1, wrong_scale=1 / root, wrong_scale__depth=root**2
-    )
-    if slip("wrong_partner"):
-        return dscores @ queries, dscores.T @ keys, dvalues
-    dqueries = (
-        slip.pick(dscores, queries_transposed=dscores.T) @ keys * slip.pick(1, scale_forgotten__queries=root)
-    )
-    dkeys = slip.pick(dscores.T, scores_not_transposed=dscores) @ queries
+    dscores = dscores / slip.pick(root, scale_forgotten=1, wrong_scale=1 / root, wrong_scale__depth=root**2)
+    dqueries = dscores @ keys * slip.pick(1, scale_forgotten__queries=root)
+    dkeys = dscores.T @ queries
     return dqueries, dkeys * slip.pick(1, scale_forgotten__keys=root), dvalues
 
 
@@ -276,6 +223,7 @@ attention_backward = Exercise(
     lesson="17_attention",
     parameters=("dy", "queries", "keys", "values"),
     returns=("dqueries", "dkeys", "dvalues"),
+    forbidden=(MultiHeadAttention, "nnlab.checks.differences"),
     reference=_backward,
     cases=lambda rng: [
         (numbers(rng, t, v), numbers(rng, t, d) / 2, numbers(rng, s, d) / 2, numbers(rng, s, v))
@@ -287,36 +235,21 @@ attention_backward = Exercise(
             "skips_softmax": "You pass dweights on as if it were dscores. Softmax lies between them.",
             "diagonal_only": "You treat softmax like a sigmoid, p(1 − p). "
             "Each score moves every weight in its row.",
-            "nothing_subtracted": "Your softmax gradient lacks its second term, the row's "
-            "weighted mean of dweights.",
-            "term_added": "You add the row's weighted mean to dweights. Subtract it.",
-            "outer_weights_missing": "After subtracting the row's weighted mean, multiply by the weights.",
-            "brackets_missing": "The weights multiply only dweights. Bracket the whole difference.",
             "keepdims_missing": "Your row sums line up with the columns. Keep the summed axis with "
             "keepdims=True.",
             "scores_for_weights": "Your dvalues uses the scores. The values were mixed by the weights.",
-            "values_scaled": "You divide dvalues by √d. The values never pass through that division.",
-            "queries_transposed": "dqueries needs dscores as it is: a query's scores are a row.",
             "forward_axis": "You recompute the weights with softmax down the columns. Each row sums to 1.",
             "unweighted": "The term that you subtract from dweights must be their mean weighted "
             "by the weights.",
             "averaged_twice": "You take the mean of dweights * weights. The weights already sum to 1, so "
             "the weighted mean is the sum.",
             "softmax_axis": "Your softmax gradient sums over the wrong axis. Each row is one softmax.",
-            "weights_not_transposed": "dvalues needs the weights transposed: a value collects "
-            "from every query.",
-            "scores_not_transposed": "dkeys needs dscores transposed: a key's scores are a column.",
-            "wrong_partner": "The slope of q · k with respect to q is k. "
-            "Your dqueries and dkeys each use their own array.",
             "scale_forgotten": "The scores were divided by √d, so both dqueries and dkeys must be too.",
             "wrong_scale": "Going back through a division by √d is another division by √d.",
         },
         "Why divide by the root of the depth": {
-            "fixed_depth": "You divide by √4, the lesson's depth. Take d from keys.shape[-1].",
-            "wrong_length": "You take the root of the wrong length. d is the length of one key.",
             "no_square_root": "You divide by d, forward and back. Divide by √d.",
             "never_scaled": "You never divide by √d, forward or back.",
-            "forward_multiplied": "You recompute the weights with the scores multiplied by √d. Divide.",
             "forward_not_scaled": "You recompute the weights without dividing the scores by √d.",
         },
     },

@@ -7,34 +7,15 @@ from nnlab.losses import MeanSquaredError
 
 
 def _attempt_shares(slip: Slips, x: np.ndarray, axis: int) -> np.ndarray:
-    others = tuple(other for other in range(x.ndim) if other != axis % x.ndim)
-    axes = slip.pick(
-        axis, whole_array=None, fixed_axis=1, fixed_axis__first=0, fixed_axis__last=-1, other_axes=others
-    )
-    reduce = slip.pick(
-        np.sum,
-        mean_for_sum=np.mean,
-        max_for_sum=np.max,
-        running_total=lambda x, axes, keepdims: x.cumsum(axes),
-    )
-    total = reduce(x, axes, keepdims=not slip("no_keepdims"))
+    axes = slip.pick(axis, whole_array=None)
+    total = x.sum(axes, keepdims=not slip("no_keepdims"))
     if slip("axis_put_back_last"):
         total = x.sum(axes)[..., None]
     if slip("axis_put_back_last__second"):
         total = x.sum(axes)[:, None]
     if slip("axis_put_back_last__column"):
         total = x.sum(axes).reshape(-1, 1)
-    if slip("count_for_sum"):
-        total = x.shape[axis]
-    return slip.pick(
-        x / total,
-        totals_returned=total,
-        upside_down=total / x,
-        subtracted=x - total,
-        multiplied=x * total,
-        floor_division=x // total,
-        percentages=100 * x / total,
-    )
+    return x / total
 
 
 shares = Exercise(
@@ -62,21 +43,7 @@ shares = Exercise(
     attempt=_attempt_shares,
     mistakes={
         "Reducing an axis": {
-            "whole_array": "You divide by the total of the whole array. Tell the sum which axis to reduce.",
-            "fixed_axis": "You always reduce the same axis. Pass on the axis argument.",
-            "other_axes": "You keep the given axis and reduce the rest. The axis you name is the one to go.",
-            "mean_for_sum": "You divide by the mean. Shares add up to 1 when you divide by the sum.",
-            "max_for_sum": "You divide by the largest value. Shares add up to 1 when you divide by the sum.",
-            "count_for_sum": "You divide by the number of cells along the axis, and not by their sum.",
-            "running_total": "You divide by a running total. Every cell needs the finished one.",
-        },
-        "Broadcasting": {
-            "totals_returned": "You return the totals. Each cell still has to be divided by its own.",
-            "upside_down": "You divide the total by the cell. A share is the cell divided by the total.",
-            "subtracted": "You subtract the total. A share is the cell divided by it.",
-            "floor_division": "You divide with //, which rounds down to a whole number. Use /.",
-            "percentages": "Your shares add up to 100. They should add up to 1.",
-            "multiplied": "You multiply by the total. A share is the cell divided by it.",
+            "whole_array": "You divide by the total of the whole array. Tell the sum which axis to reduce."
         },
         "Keeping the axis": {
             "no_keepdims": "Your totals have lost the reduced axis, so they line up with the wrong cells. "
@@ -100,14 +67,8 @@ def _attempt_error(slip: Slips, forecast: np.ndarray, sold: np.ndarray) -> float
         misses = forecast.ravel() - sold[:, None]
     elif slip("every_pair__both_turned"):
         misses = forecast.T - sold[:, None]
-    elif slip("one_day"):
-        misses = forecast[0] - sold[0]
-    elif slip("first_sale"):
-        misses = forecast - sold[0]
-    elif slip("added"):
-        misses = forecast[:, 0] + sold
     else:
-        misses = slip.pick(forecast[:, 0], first_forecast=forecast[0], mean_forecast=forecast.mean()) - sold
+        misses = forecast[:, 0] - sold
     squares = slip.pick(
         misses**2,
         not_squared=misses,
@@ -115,10 +76,9 @@ def _attempt_error(slip: Slips, forecast: np.ndarray, sold: np.ndarray) -> float
         squared_apart=forecast[:, 0] ** 2 - sold**2,
         not_squared__absolute=np.abs(misses),
     )
-    error = slip.pick(
+    return slip.pick(
         squares.mean(), summed=squares.sum(), squared_last=misses.mean() ** 2, not_reduced=squares
     )
-    return error**0.5 if slip("root_taken") else error
 
 
 forecast_error_bug = Exercise(
@@ -126,6 +86,7 @@ forecast_error_bug = Exercise(
     lesson="00_axes",
     parameters=("forecast", "sold"),
     returns=("error",),
+    forbidden=("nnlab.losses",),
     reference=lambda forecast, sold: MeanSquaredError().average_loss(forecast, sold),
     cases=lambda rng: [
         (np.array([[1.0], [4.0]]), np.array([2.0, 7.0])),
@@ -136,19 +97,12 @@ forecast_error_bug = Exercise(
     mistakes={
         "A column against a flat array": {
             "every_pair": "A column meets a flat array, so every forecast is compared with every day.",
-            "first_forecast": "You use the first row of the forecast for all days. Take its first column.",
-            "mean_forecast": "You compare each day with the mean forecast, and not with its own.",
             "not_squared": "You no longer square the misses.",
             "squared_last": "You square the mean miss, so misses of opposite sign cancel. Square first.",
             "summed": "You add the squares up. The error is their mean.",
             "not_reduced": "You return a square for each day. The error is one number, their mean.",
-            "root_taken": "You take a square root at the end. The mean squared error has none.",
-            "one_day": "You use only the first day. Every day has a miss of its own.",
-            "first_sale": "You compare every forecast with the first day's sales, and not with its own "
-            "day's.",
-            "added": "You add the sales to the forecast. A miss is their difference.",
             "squared_apart": "You square first and subtract after. Square the difference.",
-        },
+        }
     },
     hints=(
         "Work out the smallest failing input on paper. How many squares do you average?",
@@ -160,13 +114,9 @@ forecast_error_bug = Exercise(
 
 def _attempt_distances(slip: Slips, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     left, right = slip.pick(
-        (a[:, None], b[None]),
-        rows_paired=(a, b),
-        rows_paired__both_widened=(a[:, None], b[:, None]),
-        pairs_transposed=(a[None], b[:, None]),
-        one_set_twice=(a[:, None], a[None]),
+        (a[:, None], b[None]), rows_paired=(a, b), rows_paired__both_widened=(a[:, None], b[:, None])
     )
-    gaps = left + right if slip("points_added") else left - right
+    gaps = left - right
     axis = slip.pick(-1, points_reduced=0, points_reduced__second=1, everything_reduced=None)
     if slip("gaps_not_squared"):
         return np.abs(gaps).sum(axis)
@@ -182,12 +132,6 @@ def _attempt_distances(slip: Slips, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return gaps.sum(axis) ** 2
     if slip("squared_apart"):
         return np.sqrt((left**2 - right**2).sum(axis))
-    if slip("lengths_subtracted"):
-        return np.abs(np.linalg.norm(left, axis=-1) - np.linalg.norm(right, axis=-1))
-    if slip("features_dropped"):
-        gaps = gaps[..., :2]
-    if slip("features_dropped__all_but_first"):
-        gaps = gaps[..., :1]
     if slip("features_left"):
         return np.abs(gaps)
     total = (gaps**2).mean(axis) if slip("mean_of_squares") else (gaps**2).sum(axis)
@@ -214,17 +158,11 @@ distances = Exercise(
         "Every pair, on purpose": {
             "rows_paired": "You pair row i of a with row i of b only. "
             "For every pair, the two sets of points need different axes.",
-            "pairs_transposed": "Your table has a row for each point of b. The rows belong to a.",
-            "one_set_twice": "You measure from a to a, and never use b.",
-            "points_added": "You add the two points. A distance starts from their difference.",
             "gaps_not_squared": "You add up the sizes of the differences. Square them, add, take the root.",
             "summed_before_squaring": "You add the differences before squaring, so opposite signs cancel.",
             "mean_of_squares": "You average the squared differences. A distance adds them up.",
             "no_root": "Your distances are still squared. Take the square root, with np.sqrt or ** 0.5.",
             "squared_apart": "You square the points and then subtract. Square their difference.",
-            "lengths_subtracted": "You compare the points' distances from the origin. Subtract the points "
-            "first.",
-            "features_dropped": "You use only the first one or two features. A point may have any number.",
         },
         "Reducing an axis": {
             "points_reduced": "You sum over an axis of points. The axis to go is the last, the features.",

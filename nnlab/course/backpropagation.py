@@ -19,10 +19,6 @@ def _dense_backward(dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> tuple[np.nd
 
 
 def _dx(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> np.ndarray:
-    if slip("dx_elementwise"):
-        return dy * W
-    if slip("dx_elementwise__transposed"):
-        return dy * W.T
     if slip("dx_without_weights"):
         return dy
     if slip("dx_inverse"):
@@ -30,13 +26,6 @@ def _dx(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> np.ndarray
     left, right = slip.pick(
         (dy, W.T),
         dx_no_transpose=(dy, W),
-        dx_reshaped=(dy, W.reshape(W.shape[::-1])),
-        dx_wrong_order=(W.T, dy),
-        dx_wrong_order__plain=(W, dy),
-        dx_wrong_order__dy_transposed=(dy.T, W),
-        dx_transposed=(W, dy.T),
-        dx_from_x=(dy, x.T),
-        dx_from_x__plain=(dy, x),
         dx_without_dy=(np.ones_like(dy), W.T),
         dx_without_dy__x_instead=(x, W.T),
         dx_averaged=(dy / len(dy), W.T),
@@ -44,26 +33,14 @@ def _dx(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> np.ndarray
     return left @ right
 
 
-def _dW(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> np.ndarray:
-    if slip("dW_elementwise"):
-        return x * dy
-    if slip("dW_elementwise__transposed"):
-        return x.T * dy
+def _dW(slip: Slips, dy: np.ndarray, x: np.ndarray) -> np.ndarray:
     if slip("dW_not_summed"):
         return x[:, :, None] * dy[:, None]
     left, right = slip.pick(
         (x.T, dy),
-        dW_no_transpose=(x, dy),
-        dW_reshaped=(x.reshape(x.shape[::-1]), dy),
         dW_transposed=(dy.T, x),
-        dW_wrong_order=(dy, x.T),
-        dW_wrong_order__plain=(dy, x),
-        dW_wrong_order__dy_transposed=(x, dy.T),
-        dW_from_W=(W.T, dy),
         dW_without_dy=(x.T, np.ones_like(dy)),
         dW_averaged=(x.T, dy / len(dy)),
-        dW_one_sample=(x[-1:].T, dy[-1:]),
-        dW_one_sample__first=(x[:1].T, dy[:1]),
         dW_sums_multiplied=(x.sum(0)[:, None], dy.sum(0)[None]),
     )
     return left @ right
@@ -71,30 +48,21 @@ def _dW(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> np.ndarray
 
 def _attempt_dense(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) -> tuple[Any, ...]:
     dy = slip.pick(
-        dy,
-        all_averaged=dy / len(dy),
-        relu_included=dy * (x @ W > 0),
-        relu_included__on_dy=dy * (dy > 0),
+        dy, all_averaged=dy / len(dy), relu_included=dy * (x @ W > 0), relu_included__on_dy=dy * (dy > 0)
     )
-    dx, dW = _dx(slip, dy, x, W), _dW(slip, dy, x, W)
+    dx, dW = _dx(slip, dy, x, W), _dW(slip, dy, x)
     db = slip.pick(
         dy.sum(0),
         db_averaged=dy.mean(0),
         db_averaged__over_everything=dy.mean(),
         db_wrong_axis=dy.sum(1),
         db_wrong_axis__kept=dy.sum(1, keepdims=True),
-        db_total=dy.sum(),
         db_not_summed=dy,
         db_keeps_axis=dy.sum(0, keepdims=True),
-        db_one_sample=dy[0],
-        db_one_sample__last=dy[-1],
         db_without_dy=np.ones(dy.shape[1]),
         db_without_dy__zeros=np.zeros(dy.shape[1]),
         db_without_dy__x_instead=x.sum(0),
-        db_from_dx=dx.sum(0),
     )
-    if slip("db_from_dW"):
-        db = dW.sum(0)
     if rate := slip.pick(0, dW_is_update=1, **_RATES):
         return dx, W - rate * dW, db
     dx = dx * slip.pick(
@@ -102,8 +70,6 @@ def _attempt_dense(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray) ->
     )
     if slip("parameters_averaged"):
         return dx, dW / len(x), db / len(x)
-    if slip("divided_by_inputs"):
-        return dx, dW / len(W), db / len(W)
     return dx, dW, db
 
 
@@ -115,6 +81,7 @@ dense_backward = Exercise(
     lesson="08_backpropagation",
     parameters=("dy", "x", "W"),
     returns=("dx", "dW", "db"),
+    forbidden=(Dense, "nnlab.checks.differences"),
     reference=_dense_backward,
     cases=lambda rng: [(numbers(rng, n, o), numbers(rng, n, i), numbers(rng, i, o)) for n, i, o in _SIZES],
     attempt=_attempt_dense,
@@ -127,50 +94,26 @@ dense_backward = Exercise(
             "db_without_dy": "Your db does not use dy. "
             "The bias has slope 1, so it receives dy from every sample.",
             "dx_without_weights": "You hand dy back as dx. On the way back it passes through the weights.",
-            "dx_from_x": "Your dx is built from x. The slope of x·w with respect to x is w, so it needs W.",
-            "dW_from_W": "Your dW is built from W. The slope of x·w with respect to w is x, so it needs x.",
             "dx_inverse": "Your dx inverts W. Going back does not undo the layer: it needs W's transpose.",
-            "db_from_dW": "Your db sums dW. The bias is added at the output, so it sums dy.",
-            "db_from_dx": "Your db sums dx. The bias is added at the output, so it sums dy.",
         },
         "Dense backward": {
             "dx_no_transpose": "Your dx uses W without transposing it. "
             "Going back, W leads from outputs to inputs.",
-            "dx_reshaped": "Your dx reshapes W. That gives the right shape with cells in the wrong places: "
-            "transpose.",
-            "dx_wrong_order": "The factors of your dx are in the wrong order or wrongly transposed. "
-            "The product must sum over the outputs, and keep the samples as rows.",
-            "dx_transposed": "Your dx is transposed. It must have the shape of x.",
-            "dx_elementwise": "Your dx multiplies cell by cell. "
-            "Each input feeds every output, so it takes @.",
-            "dW_no_transpose": "Your dW uses x without transposing it. "
-            "The product must sum over the samples.",
-            "dW_reshaped": "Your dW reshapes x. That gives the right shape with cells in the wrong places: "
-            "transpose.",
             "dW_transposed": "Your dW is transposed. It must have the shape of W, (inputs, outputs).",
-            "dW_wrong_order": "The factors of your dW are in the wrong order or wrongly transposed. "
-            "The product must sum over the samples, and have the inputs as rows.",
-            "dW_elementwise": "Your dW multiplies cell by cell. "
-            "Every input meets every output, so it takes @.",
             "dW_is_update": "You return W after a step of descent. Return its gradient, and take no step.",
             "dW_not_summed": "You return a dW for each sample. They share the weights, so add them up.",
-            "dW_one_sample": "Your dW comes from one sample only. Add up over all of them: += and not =.",
             "dW_sums_multiplied": "Your dW sums x and dy over the samples, then multiplies. Multiply first.",
             "all_averaged": "You divide every gradient by the batch size. If the loss is a mean, dy has that "
             "factor already.",
             "parameters_averaged": "You average dW and db over the batch. Sum: if the loss is a mean, dy has "
             "that factor already.",
-            "divided_by_inputs": "You divide dW and db by the number of inputs. They are plain sums.",
             "dx_averaged": "You divide dx by the batch size. Each row of dx belongs to one sample alone.",
             "dW_averaged": "You average dW over the batch. Sum: "
             "if the loss is a mean, dy has that factor already.",
             "db_averaged": "You average db over the batch. Sum: "
             "if the loss is a mean, dy has that factor already.",
             "db_wrong_axis": "Your db sums over the outputs. Sum over the samples, axis 0.",
-            "db_total": "Your db sums all of dy into one number. Each bias has its own: "
-            "sum over axis 0 only.",
             "db_not_summed": "Your db is dy itself. All samples share the bias, so sum over them.",
-            "db_one_sample": "Your db comes from one sample only. Sum over all of them.",
             "db_keeps_axis": "Your db has shape (1, outputs). It must have the shape of b: "
             "leave keepdims out.",
         },
@@ -199,20 +142,15 @@ def _attempt_relu(slip: Slips, dy: np.ndarray, x: np.ndarray) -> np.ndarray:
     gate = slip.pick(
         x > 0,
         gate_from_dy=dy > 0,
-        gate_reversed=x <= 0,
         open_at_zero=x >= 0,
         no_gate=1,
         gate_from_both=(x > 0) & (dy > 0),
         gate_from_both__product=x * dy > 0,
         gate_from_both__either=(x > 0) | (dy > 0),
-        gate_reversed__strictly=x < 0,
         sign_for_gate=np.sign(x),
-        times_input=x,
-        gate_at_one=x > 1,
-        times_output=x.clip(0),
     )
-    dx = slip.pick(dy, without_dy=1.0, input_passed=x, sign_lost=abs(dy)) * gate
-    return np.where(gate, dx, slip.pick(0, blocked_not_zero=x, blocked_not_zero__one=1))
+    dx = slip.pick(dy, without_dy=1.0) * gate
+    return np.where(gate, dx, 0)
 
 
 relu_backward_bug = Exercise(
@@ -220,6 +158,7 @@ relu_backward_bug = Exercise(
     lesson="08_backpropagation",
     parameters=("dy", "x"),
     returns=("dx",),
+    forbidden=(ReLU,),
     reference=_relu_backward,
     cases=lambda rng: [
         (np.array([[2.0, -3.0]]), np.array([[-1.0, 4.0]])),
@@ -233,20 +172,11 @@ relu_backward_bug = Exercise(
         "The chain rule": {"without_dy": "You return ReLU's own slope. The chain rule multiplies it by dy."},
         "ReLU backward": {
             "gate_from_dy": "You block the gradient where dy is negative. The gate depends on x.",
-            "gate_reversed": "You let the gradient through where x is negative. "
-            "It passes where x is positive.",
             "open_at_zero": "You let the gradient through at x = 0. "
             "TensorFlow takes the slope there to be 0.",
             "no_gate": "You let all of dy through. Where x is negative ReLU is flat, and passes nothing.",
-            "times_output": "You multiply by ReLU's output. Multiply by its slope, which is 0 or 1.",
             "gate_from_both": "Your gate still looks at the sign of dy. It depends on x alone.",
             "sign_for_gate": "You multiply by the sign of x. Where x is negative the slope is 0, not −1.",
-            "times_input": "You multiply by x. Multiply by ReLU's slope, which is 0 or 1.",
-            "gate_at_one": "Your gate opens at x = 1. It opens at 0.",
-            "input_passed": "You let x through the gate, as the forward pass does. Going back, it is dy "
-            "that passes.",
-            "sign_lost": "You drop the sign of dy. It passes as it is.",
-            "blocked_not_zero": "Where the gate is shut you return something other than 0.",
         },
     },
     hints=(
@@ -273,18 +203,13 @@ def _central_differences(f: Callable[[np.ndarray], float], x: np.ndarray, step: 
 
 
 def _attempt_nudging(slip: Slips, f: Callable[[np.ndarray], float], x: np.ndarray, step: float) -> Any:
-    step = slip.pick(step, fixed_step=1e-5, fixed_step__one=1)
-    step = slip.pick(step, half_steps=step / 2)
     up, down, width = slip.pick(
         (step, -step, 2 * step),
         one_sided=(step, 0, step),
         one_sided__backward=(0, -step, step),
         one_step_wide=(step, -step, step),
-        missing_brackets=(step, -step, 2 / step),
         one_sided__halved=(0, -step, 2 * step),
         not_divided__by_step=(step, -step, 2),
-        times_width=(step, -step, 1 / (2 * step)),
-        two_steps=(2 * step, -2 * step, 2 * step),
         not_divided=(step, -step, 1),
         nudge_not_undone=(step, 0, 2 * step),
     )
@@ -300,11 +225,7 @@ def _attempt_nudging(slip: Slips, f: Callable[[np.ndarray], float], x: np.ndarra
         above, below = f(x + up * nudge), f(x + down * nudge)
         if slip("cell_alone"):
             above, below = f(x[index] + up), f(x[index] + down)
-        gradient[index] = slip.pick(
-            (above - below) / width,
-            values_added=(above + below) / width,
-            difference_unbracketed=above - below / width,
-        )
+        gradient[index] = (above - below) / width
         if slip("not_restored__up"):
             x = x + up * nudge
         if slip("not_restored"):
@@ -319,6 +240,7 @@ numerical_gradient = Exercise(
     lesson="08_backpropagation",
     parameters=("f", "x", "step"),
     returns=("gradient",),
+    forbidden=("nnlab.checks.differences",),
     reference=_central_differences,
     cases=lambda rng: [
         (_cubes, np.array([2.0]), 0.5),
@@ -341,16 +263,8 @@ numerical_gradient = Exercise(
         "Checking a gradient": {
             "one_sided": "You nudge to one side only. A central difference goes a step to each side.",
             "one_step_wide": "You divide by one step, but your two points are two steps apart.",
-            "missing_brackets": "You divide by 2 and then multiply by the step. Put brackets round 2 * step.",
             "nudge_not_undone": "One of your two points is x itself. "
             "After a step up, it takes two steps down.",
-            "fixed_step": "You use a small step of your own. Use the step argument.",
-            "half_steps": "You go half a step to each side. Go a whole step.",
-            "values_added": "You add the two values of f. Subtract the lower point's from the upper's.",
-            "difference_unbracketed": "You divide only the second value of f. Put brackets round the "
-            "difference.",
-            "times_width": "You multiply by the distance between your two points. Divide by it.",
-            "two_steps": "You go two steps to each side. Go one.",
         },
     },
     hints=(

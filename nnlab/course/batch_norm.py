@@ -44,13 +44,9 @@ def _variance(slip: Slips, x: np.ndarray, axes: Any, keepdims: bool) -> np.ndarr
     axes = slip.pick(axes, variance_wrong_axes=None, variance_wrong_axes__first=0)
     mean = x.mean(axes, keepdims=True)
     centered, count = x - mean, x.size // mean.size
-    spread = slip.pick(
-        centered**2,
-        not_centered_in_variance=x**2,
-        not_squared=0 * x,
-        absolute_deviation=abs(centered),
-        mean_not_squared=x**2 - mean,
-    )
+    spread = slip.pick(centered**2, not_centered_in_variance=x**2, not_squared=0 * x)
+    if slip("squares_cancel"):
+        return (x**2).mean(axes, keepdims=True) - mean**2
     if slip("variance_not_reduced"):
         return spread
     if slip("variance_of_variances"):
@@ -71,28 +67,19 @@ def _deviation(slip: Slips, variance: np.ndarray, epsilon: float) -> np.ndarray:
         epsilon,
         no_epsilon=0,
         fixed_epsilon=1e-5,
-        fixed_epsilon__keras=1e-3,
-        fixed_epsilon__between=1e-4,
+        fixed_epsilon__keras=0.001,
+        fixed_epsilon__between=0.0001,
         fixed_epsilon__tiny=1e-8,
-        epsilon_subtracted=-epsilon,
-        epsilon_squared=epsilon**2,
-        epsilon_twice=2 * epsilon,
     )
     root = np.sqrt(variance)
     return slip.pick(
         np.sqrt(variance + epsilon),
         no_root=variance + epsilon,
         no_root__squared=(variance + epsilon) ** 2,
-        halved=(variance + epsilon) / 2,
-        halved__quotient=(variance + epsilon) * 2,
         root_twice=np.sqrt(root + epsilon),
         not_scaled=1,
         epsilon_outside_root=root + epsilon,
         epsilon_outside_root__own_root=root + np.sqrt(epsilon),
-        epsilon_as_floor=np.sqrt(np.maximum(variance, epsilon)),
-        epsilon_multiplied=np.sqrt(variance * epsilon),
-        epsilon_after_division=root,
-        epsilon_in_numerator=root,
     )
 
 
@@ -102,7 +89,7 @@ def _attempt(
     over, keepdims = pick_axes(slip, axes, x.ndim), not slip("missing_keepdims")
     if slip("scaled_first"):
         x, gamma, beta = gamma * x + beta, np.ones(1), np.zeros(1)
-    mean = slip.pick(np.mean, mean_summed=np.sum, mean_summed__throughout=np.sum, median=np.median)(
+    mean = np.mean(
         x,
         slip.pick(over, mean_wrong_axes=None, mean_wrong_axes__first=0, mean_wrong_axes__throughout=None),
         keepdims=keepdims and not slip("missing_keepdims__in_mean"),
@@ -111,35 +98,18 @@ def _attempt(
     if slip("wrong_n_throughout"):
         mean = x.sum(over, keepdims=True) / len(x)
         variance = ((x - mean) ** 2).sum(over, keepdims=True) / len(x)
-    if slip("mean_summed__throughout") or slip("mean_wrong_axes__throughout"):
+    if slip("mean_wrong_axes__throughout"):
         variance = ((x - mean) ** 2).mean(over, keepdims=True)
     deviation = _deviation(slip, variance, epsilon)
     centered = x - mean
     normalized = slip.pick(
         centered / deviation,
         not_centered=x / deviation,
-        mean_added=(x + mean) / deviation,
-        subtraction_reversed=-centered / deviation,
-        missing_brackets=x - mean / deviation,
         min_max=(x - x.min(axes, keepdims=True)) / (np.ptp(x, axes, keepdims=True) + epsilon),
-        times_deviation=centered * deviation,
-        epsilon_after_division=centered / deviation + epsilon,
-        epsilon_in_numerator=(centered + epsilon) / deviation,
         not_normalized=x,
         not_normalized__fresh_statistics=x / np.sqrt(1 + epsilon),
     )
-    gamma, beta = slip.pick(
-        (gamma, beta),
-        no_scale_or_offset=(1, 0),
-        no_gamma=(1, beta),
-        no_beta=(gamma, 0),
-        gamma_beta_swapped=(beta, gamma),
-        beta_before_gamma=(gamma, gamma * beta),
-        beta_subtracted=(gamma, -beta),
-        beta_multiplied=(gamma * beta, 0),
-        gamma_added=(1, gamma + beta),
-        gamma_divides=(1 / gamma, beta),
-    )
+    gamma, beta = slip.pick((gamma, beta), no_scale_or_offset=(1, 0), beta_before_gamma=(gamma, gamma * beta))
     return gamma * normalized + beta
 
 
@@ -165,6 +135,7 @@ batch_norm = Exercise(
     lesson="05_batch_norm",
     parameters=("x", "gamma", "beta", "axes", "epsilon"),
     returns=("y",),
+    forbidden=(BatchNorm,),
     reference=lambda x, *settings: batch_norm_layer(*settings)(x, training=True),
     cases=lambda rng: [
         (np.array([[0.0], [4.0]]), np.array([[1.0]]), np.array([[0.0]]), (0,), 1e-5),
@@ -184,40 +155,33 @@ batch_norm = Exercise(
         (np.array([[5.0], [5.0]]), np.array([[2.0]]), np.array([[3.0]]), (0,), 1e-3),
         (np.array([[0.0], [0.02]]), np.array([[1.0]]), np.array([[0.0]]), (0,), 1e-5),
         (np.array([[1.0, 4.0]]), np.array([[2.0, 3.0]]), np.array([[0.5, -1.0]]), (0,), 1e-3),
+        (np.float32([[10000], [10002]]), np.array([[1.0]]), np.array([[0.0]]), (0,), 3.0),
     ],
     attempt=_attempt,
     mistakes={
         "The mean": {
             "not_centered": "You never subtract the mean from x.",
-            "mean_added": "You add the mean. Subtract it.",
-            "subtraction_reversed": "You compute mean − x, which flips every sign. It is x − mean.",
-            "mean_summed": "You subtract the sum. The mean divides it by n.",
-            "median": "You subtract the median. Batch norm subtracts the mean.",
             "min_max": "You use the minimum and the range. Batch norm uses the mean and the deviation.",
             "wrong_n_throughout": "Your mean and variance divide by len(x). n is the product of the sizes of "
             "the reduced axes.",
-            "missing_brackets": "Only the mean gets divided by the deviation. Put brackets round x − mean.",
         },
         "The variance": {
             "n_minus_one": "Your variance divides by n − 1; batch norm divides by n.",
+            "squares_cancel": "Your variance is lost to rounding when x is float32 and far from 0, as in "
+            "mean(x²) − mean². Subtract the mean first, then square.",
             "variance_summed": "Your variance adds up the squares but never divides by n.",
             "wrong_n": "Your variance divides by the wrong count. n is the product of the sizes of the "
             "reduced axes.",
             "not_centered_in_variance": "Your variance is the mean of x². Subtract the mean before squaring.",
-            "mean_not_squared": "Your variance subtracts the mean from x². Square the difference, x − mean.",
             "not_squared": "Your variance is always 0: "
             "distances from the mean cancel unless each is squared first.",
-            "absolute_deviation": "You average the absolute distances from the mean. The variance averages "
-            "their squares.",
             "variance_not_reduced": "Your variance is each cell's own squared distance. Average over axes.",
             "variance_of_variances": "You take the variance one axis at a time, which gives a variance of "
             "variances. Pass all the axes at once.",
             "no_root": "You divide without taking the square root of variance + ε.",
-            "halved": "You divide by 2 instead of taking a root. ** 1/2 means (... ** 1) / 2: write ** 0.5.",
             "root_twice": "You take the root of the standard deviation, which is a root already. "
             "Use the variance.",
             "not_scaled": "You subtract the mean but never divide by the deviation.",
-            "times_deviation": "You multiply by the deviation. Divide by it.",
         },
         "Choosing the axes": {
             **AXIS_MISTAKES,
@@ -228,15 +192,8 @@ batch_norm = Exercise(
         },
         "Scale and offset": {
             "no_scale_or_offset": "You stop at the normalized values. Scale them by gamma and add beta.",
-            "no_gamma": "You never multiply by gamma.",
-            "no_beta": "You never add beta.",
-            "gamma_beta_swapped": "You have swapped gamma and beta. gamma multiplies; beta is added.",
             "beta_before_gamma": "You add beta before multiplying by gamma, so it gets scaled too. "
             "Add it last.",
-            "beta_subtracted": "You subtract beta. It is added.",
-            "beta_multiplied": "You multiply by beta. It is added.",
-            "gamma_added": "You add gamma. It multiplies.",
-            "gamma_divides": "You divide by gamma. It multiplies.",
             "scaled_first": "You apply gamma and beta before normalizing, which undoes them. "
             "Apply them after.",
             "not_normalized": "You apply gamma and beta to an x that the batch's mean and variance have not "
@@ -244,14 +201,6 @@ batch_norm = Exercise(
         },
         "Epsilon": {
             "epsilon_outside_root": "You add ε after the square root. It goes inside: sqrt(variance + ε).",
-            "epsilon_after_division": "You add ε to the quotient. It goes inside the root: "
-            "sqrt(variance + ε).",
-            "epsilon_in_numerator": "You add ε above the fraction. It goes below, inside the root.",
-            "epsilon_subtracted": "You subtract ε from the variance. Add it.",
-            "epsilon_multiplied": "You multiply the variance by ε. Add it.",
-            "epsilon_squared": "You add ε² to the variance. Add ε as it is.",
-            "epsilon_twice": "You add ε twice.",
-            "epsilon_as_floor": "You use ε as a lower limit for the variance. Batch norm always adds it.",
             "no_epsilon": "You never add ε to the variance, so a constant column gives 0/0.",
             "fixed_epsilon": "You use a fixed small number in place of the epsilon argument.",
         },
@@ -291,36 +240,29 @@ def _attempt_folding(
 ) -> tuple[np.ndarray, np.ndarray]:
     deviation = slip.pick(
         np.sqrt(variance + epsilon),
-        fixed_epsilon=np.sqrt(variance + 1e-3),
-        epsilon_subtracted=np.sqrt(variance - epsilon),
-        variance_as_deviation=np.sqrt(variance**2 + epsilon),
-        times_deviation=1 / np.sqrt(variance + epsilon),
+        fixed_epsilon=np.sqrt(variance + 0.001),
         no_root__or_epsilon=variance,
         no_root=variance + epsilon,
         no_epsilon=np.sqrt(variance),
         epsilon_outside_root=np.sqrt(variance) + epsilon,
     )
-    slope = slip.pick(gamma, no_gamma=1) / deviation
-    slope = slip.pick(slope, slope_inverted=1 / slope, no_deviation=gamma)
+    slope = gamma / deviation
     moved = slip.pick(
         slope * mean,
         no_mean=0,
         mean_not_scaled__twice=slope * mean / deviation,
-        mean_added=-slope * mean,
         mean_not_scaled=mean,
         mean_not_scaled__by_gamma=mean / deviation,
         mean_not_scaled__by_deviation=mean * gamma,
     )
     offset = slip.pick(
         beta,
-        no_beta=0,
-        beta_subtracted=-beta,
         beta_scaled=slope * beta,
         beta_scaled__by_gamma=gamma * beta,
         beta_scaled__by_deviation=beta / deviation,
     )
-    intercept = slip.pick(offset - moved, missing_brackets=(beta - slope) * mean)
-    return slip.pick(slope, no_gamma__in_slope=1 / deviation), intercept
+    intercept = offset - moved
+    return slope, intercept
 
 
 fold_batch_norm = Exercise(
@@ -337,28 +279,16 @@ fold_batch_norm = Exercise(
     mistakes={
         "The mean": {
             "no_mean": "Your intercept leaves the mean out. Multiply out the bracket (x − mean).",
-            "mean_added": "The mean has the wrong sign in your intercept.",
             "mean_not_scaled": "In your intercept, the mean is not scaled just as x is.",
         },
-        "The variance": {
-            "no_root": "You divide without taking the square root of variance + ε.",
-            "variance_as_deviation": "You square the variance. It is a square already.",
-            "times_deviation": "You multiply by the deviation. Divide by it.",
-            "no_deviation": "Your slope is gamma alone. x is also divided by the deviation.",
-            "slope_inverted": "Your slope is upside down. Gamma goes above, the deviation below.",
-        },
+        "The variance": {"no_root": "You divide without taking the square root of variance + ε."},
         "Scale and offset": {
-            "no_gamma": "Your slope leaves gamma out.",
-            "no_beta": "Your intercept leaves beta out.",
-            "beta_subtracted": "Beta has the wrong sign in your intercept.",
-            "beta_scaled": "You scale beta. It is added last, so it enters the intercept as it is.",
-            "missing_brackets": "You multiply beta by the mean too. Only the slope multiplies the mean.",
+            "beta_scaled": "You scale beta. It is added last, so it enters the intercept as it is."
         },
         "Epsilon": {
             "no_epsilon": "You do not add the epsilon argument to the variance.",
             "epsilon_outside_root": "You add ε after the square root. It goes inside.",
             "fixed_epsilon": "You use 0.001 in place of the epsilon argument.",
-            "epsilon_subtracted": "You subtract ε from the variance. Add it.",
         },
     },
     hints=(

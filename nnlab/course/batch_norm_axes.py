@@ -43,12 +43,8 @@ def _attempt_moments(slip: Slips, x: np.ndarray, axes: tuple[int, ...]) -> tuple
         variance = x.mean(axes[0], keepdims=True).var(axes, keepdims=True)
     elif slip("between_only__last_step"):
         variance = x.mean(axes[:-1], keepdims=True).var(axes[-1], keepdims=True)
-    elif slip("variances_summed"):
-        variance = x.var(axes[0], keepdims=True).sum(axes, keepdims=True)
     elif slip("mean_square"):
         variance = (x**2).mean(axes, keepdims=True)
-    elif slip("squares_summed"):
-        variance = ((x - mean) ** 2).sum(axes, keepdims=True)
     elif slip("not_squared"):
         variance = abs(x - mean).mean(axes, keepdims=True)
     elif slip("between_only__after_first") and len(axes) > 1:
@@ -85,7 +81,6 @@ moments_bug = Exercise(
             "standard_deviation": "You return the standard deviation. The variance is its square.",
             "squared_last": "You average the distances and then square, which gives 0. Square them first.",
             "mean_square": "You average x². Subtract the mean before squaring.",
-            "squares_summed": "You add up the squared distances. The variance is their mean.",
             "not_squared": "You average the sizes of the distances. Square them.",
         },
         "Several axes at once": {
@@ -99,8 +94,6 @@ moments_bug = Exercise(
             "groups' means lie from each other.",
             "variances_added": "You add the variances along each axis. That counts some of the spread twice.",
             "between_only": "You take the variance of means, which leaves out the spread within each group.",
-            "variances_summed": "You add up the groups' variances. That grows with the number of groups, "
-            "and still leaves out the spread between their means.",
         },
     },
     planted="mean_of_variances",
@@ -122,13 +115,7 @@ def _pooled(means: np.ndarray, variances: np.ndarray, counts: np.ndarray) -> tup
 def _attempt_combining(
     slip: Slips, means: np.ndarray, variances: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    total = slip.pick(
-        counts.sum(),
-        divided_by_parts=len(counts),
-        not_divided=1,
-        n_minus_one=counts.sum() - 1,
-        divided_twice=counts.sum() * len(counts),
-    )
+    total = slip.pick(counts.sum(), divided_by_parts=len(counts), not_divided=1, n_minus_one=counts.sum() - 1)
     equal = np.full((len(counts), 1), 1 / len(counts))
     shares = slip.pick(counts[:, None] / total, counts_ignored=equal, counts_along_channels=counts / total)
     axis = slip.pick(0, channels_mixed=None)
@@ -137,27 +124,16 @@ def _attempt_combining(
     within = slip.pick(
         (shares * variances).sum(axis),
         within_unweighted=variances.mean(axis),
-        variances_squared=(shares * variances**2).sum(axis),
-        shares_squared=(shares**2 * variances).sum(axis),
-        within_not_divided=(counts[:, None] * variances).sum(axis),
-        divided_twice__within=(shares * variances).mean(axis),
         channels_mixed__within=(shares * variances).sum(),
-        variances_summed=variances.sum(axis),
     )
-    distances = means - slip.pick(
-        mean, distance_from_first=means[0], between_unweighted__center=means.mean(axis)
-    )
+    distances = means - slip.pick(mean, between_unweighted__center=means.mean(axis))
     spread = (shares * distances**2).sum(axis)
     between = slip.pick(
         spread,
         between_unweighted=means.var(axis),
         between_unweighted__shares=(distances**2).mean(axis),
         between_not_centered=(shares * means**2).sum(axis),
-        between_not_divided=spread * counts.sum(),
-        between_subtracted=-spread,
-        shares_squared__between=((shares * distances) ** 2).sum(axis),
         between_unweighted__summed=(distances**2).sum(axis),
-        divided_twice__between=spread / len(counts),
         channels_mixed__between=spread.sum(),
         between_not_squared=np.sqrt(spread),
         between_not_squared__absolute=(shares * abs(distances)).sum(axis),
@@ -187,11 +163,11 @@ combine_moments = Exercise(
     attempt=_attempt_combining,
     mistakes={
         "Reduced and kept axes": {
-            "channels_mixed": "You pool the channels too. Reduce only the parts, axis 0.",
+            "channels_mixed": "You pool the channels too. Reduce only the parts, axis 0."
         },
         "Forgetting `keepdims`": {
             "counts_along_channels": "Your flat counts line up with the channels. They belong to the parts, "
-            "so give them the shape (parts, 1).",
+            "so give them the shape (parts, 1)."
         },
         "The law of total variance": {
             "counts_ignored": "You treat the parts as equally large. A larger part counts for more.",
@@ -201,24 +177,14 @@ combine_moments = Exercise(
             "within_only": "You have the spread within the parts, but not the spread between their means.",
             "between_only": "You have the spread between the parts' means, but not the spread within them.",
             "within_unweighted": "Your mean of the variances ignores the counts. Weight it too.",
-            "variances_summed": "You add up the parts' variances. Take their weighted mean.",
             "between_unweighted": "Your variance of the means ignores the counts. Measure from the "
             "overall mean, and weight each squared distance.",
             "between_not_squared": "You add a distance to a variance. The spread between the means is "
             "a mean of squares too, with no root.",
             "n_minus_one": "You divide by the total count − 1. Batch norm divides by the count itself.",
-            "divided_twice": "You take a mean of terms that are already weighted. The shares add up to 1, "
-            "so sum.",
-            "variances_squared": "You square the variances. They are squares already.",
-            "shares_squared": "You square the shares. Each part is weighted by its plain share.",
-            "within_not_divided": "You weight the variances by the counts, but never divide by their total.",
-            "between_not_divided": "You weight the squared distances by the counts, but never divide by "
-            "their total.",
             "between_not_centered": "You square the means themselves. Square their distances from the "
             "overall mean.",
-            "between_subtracted": "You subtract the spread between the means. The two spreads add up.",
             "standard_deviation": "You return the standard deviation. The variance is its square.",
-            "distance_from_first": "You measure from the first part's mean. Measure from the overall mean.",
         },
     },
     hints=(

@@ -5,16 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from nnlab.course.batch_norm import (
-    AXIS_MISTAKES,
-    SETTINGS,
-    Axes,
-    batch_norm_layer,
-    parameter,
-    pick_axes,
-)
+from nnlab.course.batch_norm import AXIS_MISTAKES, SETTINGS, Axes, batch_norm_layer, parameter, pick_axes
 from nnlab.exercises import Exercise, Slips, numbers
 from nnlab.exercises.exercise import Case
+from nnlab.layers import BatchNorm
 
 
 def _backward(
@@ -41,11 +35,10 @@ def _dx(
         wrong_n__axes_counted=len(sizes),
         wrong_n__features=gamma.size,
         paths_summed=1,
-        count_minus_one=count - 1,
     )
     # gamma can stand inside the sums or outside. That matters only once they run over the wrong axes.
     outside = slip.pick(1, style__gamma_outside=gamma)
-    dy = dy * slip.pick(gamma, dx_without_gamma=1, dx_gamma_twice=gamma**2, dx_over_gamma=1 / gamma) / outside
+    dy = dy * slip.pick(gamma, dx_without_gamma=1) / outside
     if slip("stops_at_normalized"):
         return dy * outside
     through_mean = dy.sum(axes, keepdims=True) / n
@@ -56,8 +49,6 @@ def _dx(
         through_mean = dy / n
     if not slip("variance_path_unweighted"):
         through_variance = through_variance * normalized
-    if slip("outer_factor_averaged"):
-        through_variance = (dy * normalized**2).sum(axes, keepdims=True) / n
     if slip("product_of_means"):
         through_variance = normalized * normalized * through_mean
     direct, mean_weight, variance_weight = slip.pick(
@@ -65,27 +56,12 @@ def _dx(
         direct_path_only=(1, 0, 0),
         no_mean_path=(1, 0, 1),
         no_variance_path=(1, 1, 0),
-        no_direct_path=(0, 1, 1),
-        paths_added=(1, -1, -1),
-        mean_path_sign=(1, -1, 1),
-        variance_path_sign=(1, 1, -1),
-        variance_path_halved=(1, 1, 0.5),
-        variance_path_doubled=(1, 1, 2),
         paths_summed__mean=(1, n, 1),
         paths_summed__variance=(1, 1, n),
-        direct_path_over_n=(1 / n, 1, 1),
-        dx_times_n=(n, n, n),
-        dx_over_n=(1 / n, 1 / n, 1 / n),
         gamma_on_one_path=(1, 1 / gamma, 1 / gamma),
         mean_path_not_scaled=(1, deviation, 1),
-        variance_path_power=(1, 1, deviation),
-        variance_path_power__twice=(1, 1, deviation**2),
-        variance_path_power__positive=(1, 1, deviation**6),
-        variance_path_power__too_low=(1, 1, 1 / deviation),
     )
-    factor = outside * deviation ** slip.pick(
-        -1, dx_without_deviation=0, dx_times_deviation=1, dx_over_variance=-2
-    )
+    factor = outside * deviation ** slip.pick(-1, dx_without_deviation=0)
     return factor * (direct * dy - mean_weight * through_mean - variance_weight * through_variance)
 
 
@@ -137,7 +113,7 @@ def _attempt(
         no_root=variance + epsilon,
     )
     normalized = slip.pick(centered, not_centered=x) / deviation
-    dx = _dx(slip, dy, slip.pick(normalized, dx_from_x=x), gamma, deviation, over)
+    dx = _dx(slip, dy, normalized, gamma, deviation, over)
     if slip("no_epsilon__in_variance_path"):
         path = gamma * normalized * (dy * normalized).mean(over, keepdims=True) / deviation
         dx = dx + path * (1 - deviation**3 / variance**1.5)
@@ -161,6 +137,7 @@ batch_norm_backward = Exercise(
     lesson="10_batch_norm_gradient",
     parameters=("dy", "x", "gamma", "axes", "epsilon"),
     returns=("dx", "dgamma", "dbeta"),
+    forbidden=(BatchNorm, "nnlab.checks.differences"),
     reference=_backward,
     cases=_cases,
     hard_cases=lambda rng: [
@@ -196,25 +173,10 @@ batch_norm_backward = Exercise(
             "and each adds a path.",
             "no_mean_path": "Your dx lacks the path through the mean.",
             "no_variance_path": "Your dx lacks the path through the variance.",
-            "no_direct_path": "Your dx has the paths through the mean and the variance, but not "
-            "the direct one.",
-            "paths_added": "The paths through the mean and the variance have the wrong sign. "
-            "Both are subtracted.",
-            "mean_path_sign": "The path through the mean has the wrong sign. The mean is subtracted from x.",
-            "variance_path_sign": "The path through the variance has the wrong sign. A larger variance "
-            "shrinks the output.",
-            "variance_path_halved": "The path through the variance is half its size. "
-            "A square's slope has a factor 2.",
-            "variance_path_doubled": "The path through the variance is twice its size. "
-            "A root's slope has a factor ½.",
-            "variance_path_power": "The path through the variance has the wrong power of the deviation. "
-            "Check for x − mean in place of the normalized x, and that (variance + ε) has the power −3/2.",
             "path_not_summed": "The gradient of your mean or variance is not summed over axes. "
             "Every cell uses them, so each collects a sum.",
             "mean_path_not_scaled": "The path through the mean is not divided by the deviation.",
-            "dx_over_gamma": "Your dx is divided by gamma. Going back, dy is multiplied by it.",
             "dx_without_gamma": "Your dx leaves gamma out. dy passes through it first.",
-            "dx_gamma_twice": "Your dx is multiplied by gamma twice.",
             "gamma_on_one_path": "Only the direct path of your dx has the factor gamma. All three need it.",
             "not_centered": "You normalize x without subtracting its mean.",
             "no_root": "Your deviation is variance + ε, without the square root.",
@@ -228,22 +190,11 @@ batch_norm_backward = Exercise(
         "In one line": {
             "paths_summed": "In your dx, a sum over the batch is not divided by n. "
             "The paths through the mean and the variance each carry 1/n.",
-            "count_minus_one": "Your dx divides by n − 1. The mean and the variance both divided by n.",
-            "direct_path_over_n": "Your dx divides the direct path by n too. With 1/n outside the bracket, "
-            "dy needs a factor n inside.",
-            "dx_times_n": "Your dx is n times too large: the 1/n in front of the bracket is missing.",
-            "dx_over_n": "Your dx is n times too small. "
-            "If the bracket holds means, it needs no 1/n in front.",
             "variance_path_unweighted": "The path through the variance lacks its outer factor, "
             "the normalized x.",
-            "outer_factor_averaged": "In the path through the variance, both factors of the normalized x "
-            "are inside your mean. One stays outside, so that each cell gets its own.",
             "product_of_means": "In the path through the variance, multiply dy by the normalized x "
             "before averaging.",
-            "dx_from_x": "The path through the variance uses x where it needs the normalized x.",
             "dx_without_deviation": "Your dx is never divided by the deviation.",
-            "dx_times_deviation": "Your dx is multiplied by the deviation. Divide by it.",
-            "dx_over_variance": "Your dx is divided by variance + ε. Divide by its square root.",
         },
         "All 15 sets": {
             **AXIS_MISTAKES,
@@ -306,9 +257,6 @@ def _attempt_from_output(
         beta_not_undone=y / gamma,
         gamma_not_undone=y - beta,
         undone_in_wrong_order=y / gamma - beta,
-        beta_added=(y + beta) / gamma,
-        gamma_multiplied=(y - beta) * gamma,
-        missing_brackets=y - beta / gamma,
         centered_for_normalized=(y - beta) / gamma * deviation,
         normalized_twice=(y - beta) / gamma / deviation,
     )
@@ -318,34 +266,16 @@ def _attempt_from_output(
     factor = slip.pick(1, sum_for_mean=n, wrong_n=n / len(dy))
     level = factor * dy.mean(slip.pick(over, ignores_axes__in_level=0), keepdims=keepdims)
     tilt = factor * (dy * normalized).mean(slip.pick(over, ignores_axes__in_tilt=0), keepdims=keepdims)
-    through_mean = slip.pick(
-        level,
-        no_mean_path=0,
-        direct_only=0,
-        path_added=-level,
-        path_added__both=-level,
-        sum_for_mean__level=n * level,
-    )
+    through_mean = slip.pick(level, no_mean_path=0, direct_only=0, sum_for_mean__level=n * level)
     through_variance = slip.pick(
         normalized * tilt,
         no_variance_path=0,
         direct_only=0,
-        path_added__tilt=-normalized * tilt,
-        path_added__both=-normalized * tilt,
         sum_for_mean__tilt=n * normalized * tilt,
-        tilt_alone=tilt,
         tilt_without_normalized=normalized * level,
-        tilt_not_averaged=normalized**2 * dy,
         output_as_normalized__outside=y * tilt,
     )
-    divisor = slip.pick(
-        deviation,
-        no_deviation=1,
-        times_deviation=1 / deviation,
-        deviation_as_variance=np.sqrt(deviation),
-        deviation_squared=deviation**2,
-    )
-    scale = slip.pick(gamma, dx_without_gamma=1, gamma_twice=gamma**2, gamma_divides=1 / gamma) / divisor
+    scale = slip.pick(gamma, dx_without_gamma=1) / deviation
     if slip("only_dy_scaled"):
         return scale * dy - through_mean - through_variance
     return scale * (dy - through_mean - through_variance)
@@ -356,6 +286,7 @@ backward_from_output = Exercise(
     lesson="10_batch_norm_gradient",
     parameters=("dy", "y", "gamma", "beta", "deviation", "axes"),
     returns=("dx",),
+    forbidden=(BatchNorm, "nnlab.checks.differences"),
     reference=_backward_from_output,
     cases=_cases_from_output,
     attempt=_attempt_from_output,
@@ -367,9 +298,6 @@ backward_from_output = Exercise(
             "normalized_twice": "(y − beta) / gamma is already the normalized x. "
             "Do not divide it by the deviation again.",
             "undone_in_wrong_order": "beta was added last, so it has to come off first.",
-            "beta_added": "You add beta to y. Undoing it means subtracting.",
-            "gamma_multiplied": "You multiply y − beta by gamma. Undoing gamma means dividing.",
-            "missing_brackets": "You divide only beta by gamma. Put brackets round y − beta.",
             "centered_for_normalized": "You go back as far as the centered x. The formula needs the "
             "normalized x.",
         },
@@ -378,22 +306,11 @@ backward_from_output = Exercise(
             "no_variance_path": "Your dx lacks the path through the variance.",
             "dx_without_gamma": "Your dx leaves gamma out. dy passes through it first.",
             "direct_only": "Your dx has only the direct path. x also acts through the mean and the variance.",
-            "gamma_twice": "You multiply dx by gamma twice. dy passes through it once.",
-            "gamma_divides": "You divide dx by gamma. The forward pass multiplies by it, and so does the "
-            "backward.",
-            "no_deviation": "Your dx is not divided by the deviation.",
-            "times_deviation": "You multiply dx by the deviation. Divide by it.",
-            "deviation_as_variance": "You take the root of the deviation. It is a root already.",
-            "deviation_squared": "You divide by the deviation twice. Once is enough.",
         },
         "In one line": {
-            "path_added": "You add the path through the mean or the variance. Both are subtracted.",
             "sum_for_mean": "You take a sum over the axes where the formula has a mean.",
-            "tilt_alone": "You subtract the mean of dy * normalized as it is. Multiply it by the normalized "
-            "x.",
             "tilt_without_normalized": "Your variance path uses the mean of dy. It needs the mean of dy * "
             "normalized.",
-            "tilt_not_averaged": "Your variance path never averages dy * normalized over the axes.",
             "only_dy_scaled": "Only dy is multiplied by gamma / deviation. Put brackets round all three "
             "terms.",
         },

@@ -61,28 +61,16 @@ def _attempt_update(
     old, new = slip.pick(
         (momentum, 1 - momentum),
         momentum_reversed=(1 - momentum, momentum),
-        fixed_momentum=(0.99, 0.01),
-        fixed_momentum__lower=(0.9, 0.1),
         batch_only=(0, 1),
-        shares_added=(momentum, 1 + momentum),
-        batch_dropped=(momentum, 0),
-        both_by_rest=(1 - momentum, 1 - momentum),
-        old_dropped=(0, 1 - momentum),
-        not_updated=(1, 0),
         plain_average=(0.5, 0.5),
         batch_not_weighted=(momentum, 1),
         old_not_weighted=(1, 1 - momentum),
         old_not_weighted__momentum=(1, momentum),
-        both_by_momentum=(momentum, momentum),
-        batch_subtracted=(momentum, momentum - 1),
     )
-    if slip("missing_brackets"):
-        return old * moving_mean + 1 - old * mean, old * moving_variance + 1 - old * variance
     if slip("restarted"):
         moving_mean, moving_variance = np.zeros_like(moving_mean), np.ones_like(moving_variance)
     previous = slip.pick(moving_variance, variance_from_moving_mean=moving_mean)
     new_mean = old * moving_mean + new * mean
-    variance = slip.pick(variance, variance_from_batch_mean=mean)
     if slip("variance_about_moving_mean__updated"):
         variance = variance + (mean - new_mean) ** 2
     return new_mean, old * previous + new * variance
@@ -93,6 +81,7 @@ update_moving = Exercise(
     lesson="07_batch_norm_keras",
     parameters=("x", "moving_mean", "moving_variance", "axis", "momentum"),
     returns=("moving_mean", "moving_variance"),
+    forbidden=(BatchNorm,),
     reference=_updated,
     cases=lambda rng: [
         (np.array([[0.0], [4.0]]), np.array([0.0]), np.array([1.0]), 1, 0.75),
@@ -115,36 +104,25 @@ update_moving = Exercise(
             "momentum_reversed": "You give the momentum to the batch, as PyTorch does. "
             "In Keras it is the share of the old value.",
             "batch_only": "You return the batch's statistics. Blend them with the old values.",
-            "not_updated": "You return the old values unchanged.",
             "restarted": "You start from 0 and 1 each time. Carry on from the values you are given.",
             "plain_average": "You weigh the old value and the batch equally. The momentum sets their shares.",
-            "fixed_momentum": "You use a fixed number in place of the momentum argument.",
             "batch_not_weighted": "You add the batch's statistic whole. Its share is 1 − momentum.",
             "old_not_weighted": "You keep the old value whole, so it grows without end. "
             "Its share is the momentum.",
-            "both_by_momentum": "You multiply both terms by the momentum. The two shares must add up to 1.",
-            "batch_subtracted": "You subtract the batch's share. Add it.",
-            "missing_brackets": "1 − momentum needs brackets before it multiplies the batch's statistic.",
             "variance_from_moving_mean": "Your new moving variance is blended from the moving mean.",
             "deviation_stored": "You blend in the standard deviation. The layer stores the variance.",
             "mean_square_stored": "You blend in the mean of x². Subtract the batch's mean before squaring.",
             "variance_about_moving_mean": "You measure distances from the moving mean. "
             "The batch's variance is taken about the batch's own mean.",
             "sum_for_mean": "You blend in the batch's sum. Use its mean.",
-            "both_by_rest": "You multiply both terms by 1 − momentum. The old value's share is the momentum.",
-            "old_dropped": "You leave out the old value. It stays, multiplied by the momentum.",
-            "variance_from_batch_mean": "You blend the batch's mean into the moving variance. Use its "
-            "variance.",
-            "shares_added": "You give the batch the share 1 + momentum. It is 1 − momentum.",
-            "batch_dropped": "You shrink the old value, but never add the batch's share.",
         },
         "n against n − 1": {
             "n_minus_one": "Your variance divides by n − 1, as PyTorch's running variance does. "
-            "Keras divides by n.",
+            "Keras divides by n."
         },
         "The four weights": {
             "statistics_keep_axes": "Your statistics keep their reduced axes. Keras stores them flat, "
-            "one number for each position on axis.",
+            "one number for each position on axis."
         },
     },
     hints=(
@@ -175,24 +153,10 @@ def _attempt_inference(
         some_still_flat__variance=(0, 1, 2),
         some_still_flat__mean=(0, 1, 3),
     )
-    ones = slip.pick(
-        axes,
-        fixed_axis=_reduced(x, 1),
-        fixed_axis__first=_reduced(x, 0),
-        fixed_axis__column=(1,),
-        fixed_axis__images=(0, 2, 3),
-        fixed_axis__one_image=(1, 2),
-    )
     if slip("negative_axis") and axis < 0:
         weights = [weight.reshape([1] * x.ndim) for weight in weights]
-    weights = [np.expand_dims(w, ones) if place in shaped else w for place, w in enumerate(weights)]
-    order = slip.pick(
-        (0, 1, 2, 3),
-        gamma_beta_swapped=(1, 0, 2, 3),
-        statistics_first=(2, 3, 0, 1),
-        statistics_swapped=(0, 1, 3, 2),
-    )
-    gamma, beta, mean, variance = (weights[place] for place in order)
+    weights = [np.expand_dims(w, axes) if place in shaped else w for place, w in enumerate(weights)]
+    gamma, beta, mean, variance = weights
     own_mean, own_variance = x.mean(axes, keepdims=True), x.var(axes, keepdims=True)
     mean, variance = slip.pick(
         (mean, variance),
@@ -203,18 +167,13 @@ def _attempt_inference(
     )
     deviation = slip.pick(
         np.sqrt(variance + epsilon),
-        fixed_epsilon=np.sqrt(variance + 1e-3),
-        epsilon_subtracted=np.sqrt(variance - epsilon),
-        variance_as_deviation=np.sqrt(variance**2 + epsilon),
-        times_deviation=1 / np.sqrt(variance + epsilon),
+        fixed_epsilon=np.sqrt(variance + 0.001),
         no_root=variance + epsilon,
         no_epsilon=np.sqrt(variance),
         epsilon_outside_root=np.sqrt(variance) + epsilon,
     )
-    centered = slip.pick(x - mean, no_mean=x, mean_added=x + mean)
-    y = slip.pick(gamma, no_gamma=1) * centered / deviation + slip.pick(
-        beta, no_beta=0, beta_subtracted=-beta
-    )
+    centered = slip.pick(x - mean, no_mean=x)
+    y = gamma * centered / deviation + beta
     if slip("not_moved_back"):
         return np.moveaxis(y, axis, -1)
     if slip("not_moved_back__swapped"):
@@ -238,6 +197,7 @@ keras_inference_bug = Exercise(
     lesson="07_batch_norm_keras",
     parameters=("x", "weights", "axis", "epsilon"),
     returns=("y",),
+    forbidden=(BatchNorm,),
     reference=_inference,
     cases=_inference_cases,
     attempt=_attempt_inference,
@@ -246,20 +206,10 @@ keras_inference_bug = Exercise(
         "The axis is the one kept": {
             "weights_on_last_axis": "Your flat weights broadcast along the last axis, whatever axis is.",
             "some_still_flat": "Some of the four weights are still flat. All four must line up with axis.",
-            "fixed_axis": "You line the weights up with a fixed axis. Use the axis argument.",
             "negative_axis": "No axis number equals a negative axis. Turn it into its positive twin first.",
             "not_moved_back": "You move the kept axis to the end, but do not move it back to where it was.",
             "reshaped_back": "You reshape to undo a move of axes, which scrambles the cells. Move the axis "
             "back.",
-        },
-        "The four weights": {
-            "gamma_beta_swapped": "You have swapped gamma and beta. Keras lists gamma first.",
-            "statistics_first": "Keras lists gamma and beta first, then the moving mean and variance.",
-            "statistics_swapped": "You have swapped the moving mean and variance. Keras lists the mean "
-            "first.",
-            "no_gamma": "You no longer multiply by gamma.",
-            "no_beta": "You no longer add beta.",
-            "beta_subtracted": "You subtract beta. It is added.",
         },
         "Inference uses stored statistics": {
             "batch_statistics": "You measure a statistic of x. Inference uses only the stored ones.",
@@ -268,11 +218,7 @@ keras_inference_bug = Exercise(
             "no_epsilon": "You leave ε out. Inference adds it to the moving variance.",
             "epsilon_outside_root": "You add ε after the square root. It goes inside, as in training.",
             "fixed_epsilon": "You use 0.001 in place of the epsilon argument.",
-            "epsilon_subtracted": "You subtract ε from the variance. Add it.",
-            "variance_as_deviation": "You square the variance. It is a square already.",
-            "times_deviation": "You multiply by the deviation. Divide by it.",
             "no_mean": "You no longer subtract the moving mean.",
-            "mean_added": "You add the moving mean. Subtract it.",
         },
     },
     hints=(
@@ -286,44 +232,14 @@ keras_inference_bug = Exercise(
 def _attempt_forgetting(
     slip: Slips, moving_mean: np.ndarray, moving_variance: np.ndarray, momentum: float, steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    start = slip.pick(
-        momentum**steps,
-        one_step_only=momentum,
-        momentum_reversed=(1 - momentum) ** steps,
-        shares_swapped=1 - momentum**steps,
-        fixed_momentum=0.99**steps,
-        power_swapped=steps**momentum,
-        times_steps=momentum * steps,
-        steps_off_by_one=momentum ** (steps + 1),
-        steps_off_by_one__fewer=momentum ** (steps - 1),
-    )
+    start = slip.pick(momentum**steps, one_step_only=momentum, momentum_reversed=(1 - momentum) ** steps)
     from_data = moving_variance - slip.pick(
-        start,
-        variance_starts_at_zero=0,
-        whole_start_removed=1,
-        start_added=-start,
-        wrong_share_removed=1 - start,
-        one_step_only__removed=momentum,
+        start, variance_starts_at_zero=0, whole_start_removed=1, one_step_only__removed=momentum
     )
-    share = slip.pick(
-        1 - start,
-        not_rescaled=1,
-        divided_by_start=start,
-        divided_by_steps=steps,
-        times_share=np.divide(1, 1 - start),
-    )
-    if slip("power_outside_bracket"):
-        share = (1 - momentum) ** steps
+    share = slip.pick(1 - start, not_rescaled=1)
     variance = slip.pick(from_data / share, divided_first=moving_variance / share - start)
-    variance = slip.pick(
-        variance,
-        missing_brackets=moving_variance - start / share,
-        variance_untouched=moving_variance,
-        not_rescaled__variance=from_data,
-    )
-    mean = slip.pick(
-        moving_mean / share, mean_starts_at_one=(moving_mean - start) / share, not_rescaled__mean=moving_mean
-    )
+    variance = slip.pick(variance, variance_untouched=moving_variance, not_rescaled__variance=from_data)
+    mean = slip.pick(moving_mean / share, not_rescaled__mean=moving_mean)
     return mean, variance
 
 
@@ -360,31 +276,14 @@ forget_start = Exercise(
             "whole_start_removed": "You take the whole starting 1 off the variance. Only a share is left.",
             "divided_first": "You divide the variance before taking off what is left of the start. "
             "Subtract first, then divide.",
-            "power_outside_bracket": "You divide by (1 − momentum) ** steps. The batches' share is "
-            "1 − momentum ** steps.",
             "not_rescaled": "The batches' shares add up to less than 1. Divide by their total.",
-            "times_share": "You multiply by the batches' total share. Divide by it.",
             "one_step_only": "You undo a single step. The start shrank by the momentum at every step.",
-            "times_steps": "You multiply the momentum by the number of steps. Repeated shrinking is a power.",
-            "steps_off_by_one": "Your power is off by one. After one step the start's share is the momentum.",
-            "shares_swapped": "You have swapped the start's share and the batches' share.",
-            "power_swapped": "You raise steps to the momentum. The momentum is the base.",
-            "start_added": "You add what is left of the starting variance. Subtract it.",
-            "wrong_share_removed": "You take the batches' share off the variance. Take off the start's "
-            "share.",
-            "divided_by_start": "You divide by the start's share. Divide by the batches' share, which is "
-            "the rest.",
-            "divided_by_steps": "You divide by the number of steps. Divide by the batches' total share.",
-            "missing_brackets": "You divide only the start's share. Put brackets round the subtraction.",
             "variance_untouched": "You return the moving variance as it came. It holds a share of its start "
             "too.",
-            "mean_starts_at_one": "You treat the mean like the variance. It started at 0, so nothing comes "
-            "off.",
         },
         "Momentum": {
             "momentum_reversed": "You shrink the start by 1 − momentum a step. "
-            "In Keras the old value is multiplied by the momentum.",
-            "fixed_momentum": "You use 0.99 in place of the momentum argument.",
+            "In Keras the old value is multiplied by the momentum."
         },
     },
     hints=(

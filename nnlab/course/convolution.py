@@ -21,17 +21,13 @@ def _windows(x: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
 
 def _attempt_forward(slip: Slips, x: np.ndarray, W: np.ndarray, b: np.ndarray, stride: int) -> np.ndarray:
     height, width, channels, _ = W.shape
-    if slip("padded"):
-        x = np.pad(x, [(0, 0), ((height - 1) // 2, height // 2), ((width - 1) // 2, width // 2), (0, 0)])
     everywhere = _windows(x, (height, width))
-    stride = slip.pick(stride, fixed_stride=2)
     strided = everywhere[:, ::stride, ::stride]
     rows, columns = strided.shape[1:3]
     windows = slip.pick(
         strided,
         ignores_stride=everywhere,
         steps_by_kernel=everywhere[:, ::height, ::width],
-        starts_late=everywhere[:, stride - 1 :: stride, stride - 1 :: stride],
         square_output=strided[:, :, :rows],
         first_image_only=strided[[0] * len(x)],
         stride_on_one_axis=everywhere[:, ::stride],
@@ -50,7 +46,6 @@ def _attempt_forward(slip: Slips, x: np.ndarray, W: np.ndarray, b: np.ndarray, s
     W = slip.pick(
         W,
         flipped=W[::-1, ::-1],
-        one_filter=W[..., [0] * len(b)],
         filters_scrambled=W.reshape(len(b), -1).T.reshape(W.shape),
         kernel_transposed=W.swapaxes(0, 1),
     )
@@ -66,12 +61,9 @@ def _attempt_forward(slip: Slips, x: np.ndarray, W: np.ndarray, b: np.ndarray, s
         batch_summed=np.broadcast_to(y.sum(0), y.shape),
         filters_summed=np.broadcast_to(y.sum(-1, keepdims=True), y.shape),
     )
-    if slip("relu_added"):
-        return np.maximum(y + b, 0)
-    return y + slip.pick(b, one_bias=b[0], one_bias__total=b.sum()) * slip.pick(
+    return y + b * slip.pick(
         1,
         no_bias=0,
-        bias_subtracted=-1,
         bias_repeated=height * width * channels,
         bias_repeated__per_channel=channels,
         bias_repeated__per_cell=height * width,
@@ -83,6 +75,7 @@ conv2d = Exercise(
     lesson="16_convolution",
     parameters=("x", "W", "b", "stride"),
     returns=("y",),
+    forbidden=(Conv2D,),
     reference=lambda x, W, b, stride: _layer(W, stride)(x) + b,
     cases=lambda rng: [
         (
@@ -103,14 +96,13 @@ conv2d = Exercise(
             "last_window_missing": "You stop one window early. "
             "A length H holds (H − k) // stride + 1 windows of size k.",
             "square_output": "Your output has as many columns as rows. Count each from its own length.",
-            "relu_added": "You apply a ReLU. That is a layer of its own.",
             "averaged": "You average the products in a window. Add them up.",
             "kernel_transposed": "You swap the kernel's height and width. "
             "W[a, b] meets the pixel a rows down and b columns across.",
         },
         "No flip": {
             "flipped": "You turn the kernel round, as signal processing does. "
-            "A network lays it down as it is.",
+            "A network lays it down as it is."
         },
         "Channels": {
             "channels_before_window": "You flatten each window as (C, height, width) but the kernel as "
@@ -120,12 +112,9 @@ conv2d = Exercise(
             "one_channel": "Only one input channel reaches your output. Each filter adds up all of them.",
             "batch_summed": "Your sum runs over the batch too, so every image gets the total of all images.",
             "first_image_only": "Every image gets the output of the first.",
-            "one_filter": "Every output channel uses the first filter. Channel f uses W[..., f].",
             "filters_summed": "Your sum runs over the filters too. Each makes a channel of its own.",
             "filters_scrambled": "You reshape W as if the filters came first. They are last: use (-1, "
             "filters).",
-            "one_bias": "All of your filters get the same bias. Filter f gets b[f].",
-            "bias_subtracted": "You subtract the bias. Add it.",
             "no_bias": "You leave out the bias.",
             "bias_repeated": "You add the bias inside the sum, so it counts several times. Add it once.",
         },
@@ -134,12 +123,9 @@ conv2d = Exercise(
             "stride_on_one_axis": "You stride along one axis only. The stride applies down and across.",
             "windows_do_not_stride": "Your output has the right size, but its windows are one pixel apart. "
             "Window i starts at i × stride, both down and across.",
-            "fixed_stride": "You use a fixed number in place of the stride argument.",
             "steps_by_kernel": "Your windows move by the kernel's size, as in pooling. They move by stride.",
-            "starts_late": "Your first window is not in the corner. Window i starts at i × stride.",
             "input_strided": "You thin out the pixels before taking windows. The stride skips windows, not "
             "pixels.",
-            "padded": "You pad the image. Here every window lies wholly inside it.",
         },
     },
     hints=(
@@ -171,26 +157,19 @@ def _attempt_pool(slip: Slips, dy: np.ndarray, x: np.ndarray, size: int) -> np.n
             wrong_tie_wins__by_column=order == order.T[tied.T][0],
             whole_window=np.ones_like(window),
             whole_window__averaged=np.ones_like(window) / window.size,
-            smallest_wins=order == window.argmin(),
             wrong_place=window.argmax() == order.T,
             winner_per_line=order // size == window.argmax(0),
             winner_per_line__row=order % size == window.argmax(1)[:, None],
             winner_per_line__first_row=tied & (order // size == window.argmax() // size),
-            always_the_corner=order == 0,
-            index_as_value=window == window.argmax(),
             global_maximum=window == x.max(),
             ties_get_nothing=tied * (tied.sum() == 1),
             zeros_get_nothing=(order == window.argmax()) & (window > 0),
             zeros_get_nothing__ties=tied & (window > 0),
-            largest_size=order == np.abs(window).argmax(),
         )
-        step = slip.pick(size, offset_missing=0, offset_not_scaled=1, fixed_size__everywhere=2)
-        width = slip.pick(size, fixed_size=2, fixed_size__everywhere=2)
-        if (step, width) != (size, size):
-            down, across = divmod(window.argmax(), width)
-            dx[i * step + down, j * step + across] = dy[i, j]
+        if slip("offset_missing"):
+            dx[divmod(window.argmax(), size)] = dy[i, j]
             continue
-        dx[place] = share * slip.pick(dy[i, j], ignores_dy=1, times_maximum=dy[i, j] * window.max())
+        dx[place] = share * slip.pick(dy[i, j], ignores_dy=1)
     return dx
 
 
@@ -199,6 +178,7 @@ max_pool_backward_bug = Exercise(
     lesson="16_convolution",
     parameters=("dy", "x", "size"),
     returns=("dx",),
+    forbidden=(MaxPool2D,),
     reference=_pool_backward,
     cases=lambda rng: [
         (np.array([[5.0]]), np.array([[1.0, 3.0], [3.0, 2.0]]), 2),
@@ -222,22 +202,15 @@ max_pool_backward_bug = Exercise(
             "wrong_tie_wins": "One tied pixel gets the gradient, but not the first in reading order.",
             "winner_per_line": "You choose winners along one axis only. A window has just one.",
             "wrong_place": "You swap the winner's row and column.",
-            "always_the_corner": "Your gradient always goes to the window's first pixel, winner or not.",
-            "index_as_value": "You compare the pixels with argmax, which is a position and not a value.",
             "global_maximum": "You look for the maximum of all x. Each window has its own.",
-            "largest_size": "You choose the pixel farthest from zero. The largest wins, sign included.",
             "ties_get_nothing": "A window with a tie passes nothing back. Its first winner gets the "
             "gradient.",
             "zeros_get_nothing": "A window with no positive pixel passes nothing back. It has a winner too.",
             "offset_missing": "argmax counts within the window. Add the window's corner, (i × size, j × "
             "size).",
-            "offset_not_scaled": "You take (i, j) for the window's corner. It is (i × size, j × size).",
-            "fixed_size": "You place the winner as if every window were 2×2. Use size.",
             "whole_window": "The whole window gets gradient. Only the pixel that won affects the output.",
-            "smallest_wins": "Your gradient goes to the smallest pixel of each window.",
             "ignores_dy": "You mark the winners with 1. Each should get its window's dy.",
-            "times_maximum": "You multiply by the winning value. The output copies it, so the slope is 1.",
-        },
+        }
     },
     hints=(
         "Add up dx, and add up dy. Should the two totals differ?",
@@ -260,11 +233,7 @@ def _attempt_backward(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray)
     cells = list(np.ndindex(W.shape[:2]))
     # Assigning window after window leaves what assigning the kernel's cells in reverse would.
     for a, b in cells[::-1] if slip("dx_overwritten__by_window") else cells:
-        part = slip.pick(
-            dy,
-            dx_one_filter=dy * (np.arange(dy.shape[-1]) == dy.shape[-1] - 1),
-            dx_without_dy=np.ones_like(dy),
-        ) @ slip.pick(kernel[a, b].T, channels_swapped=kernel[a, b])
+        part = slip.pick(dy, dx_without_dy=np.ones_like(dy)) @ kernel[a, b].T
         if slip("dx_overwritten") or slip("dx_overwritten__by_window"):
             dx[:, a : a + rows, b : b + columns] = 0
         down, across = slip.pick((a, b), dx_not_shifted=(0, 0))
@@ -281,7 +250,6 @@ def _attempt_backward(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray)
         dW_overwritten__last_of_all=each[-1, -1, -1],
         dW_flipped=dW[::-1, ::-1],
         dW_first_image=each[0].sum((0, 1)),
-        dW_starts_from_W=dW + W,
         averaged__kernel=dW / len(x),
         averaged__kernel_all=dW / dy[..., 0].size,
         dW_scrambled=np.moveaxis(dW, 2, 0).reshape(W.shape),
@@ -299,11 +267,7 @@ def _attempt_backward(slip: Slips, dy: np.ndarray, x: np.ndarray, W: np.ndarray)
         averaged__bias_batch=dy.sum((0, 1, 2)) / len(x),
     )
     count = slip.pick(1, averaged=len(x), averaged__all=dy[..., 0].size)
-    return (
-        dx + slip.pick(0, dx_starts_from_x=x),
-        dW / count,
-        db / count / slip.pick(1, averaged__bias=dy[..., 0].size),
-    )
+    return dx, dW / count, db / count / slip.pick(1, averaged__bias=dy[..., 0].size)
 
 
 conv2d_backward = Exercise(
@@ -311,6 +275,7 @@ conv2d_backward = Exercise(
     lesson="16_convolution",
     parameters=("dy", "x", "W"),
     returns=("dx", "dW", "db"),
+    forbidden=(Conv2D, "nnlab.checks.differences"),
     reference=_backward,
     cases=lambda rng: [
         (
@@ -327,17 +292,12 @@ conv2d_backward = Exercise(
             "dx_overwritten": "Each window overwrites the last in dx. Windows overlap, so add with +=.",
             "dx_flipped": "You turn the kernel round on the way back. "
             "Each window gets dy times the kernel as it is.",
-            "channels_swapped": "Your dx multiplies by the kernel's (in, out) matrix. Going back takes its "
-            "transpose, as in a dense layer.",
             "dW_overwritten": "Your dW holds only the last window or image. "
             "Every use of the kernel adds to it.",
             "dx_not_shifted": "Every cell of the kernel adds to the same corner of dx. Cell (a, b) starts at "
             "(a, b).",
-            "dx_one_filter": "Only the last filter reaches your dx. Add up all of them.",
             "dx_without_dy": "Your dx adds up the kernel without multiplying by dy.",
             "dx_without_kernel": "Your dx spreads dy without multiplying by the kernel.",
-            "dx_starts_from_x": "Your dx starts as a copy of x. Start from zeros.",
-            "dW_starts_from_W": "Your dW starts as a copy of W. Start from zeros.",
             "dW_not_shifted": "Every cell of your dW uses the same pixels. Cell (a, b) met those from (a, b) "
             "on.",
             "dW_without_dy": "Your dW adds up the windows without multiplying by dy.",
@@ -352,7 +312,7 @@ conv2d_backward = Exercise(
         },
         "Channels": {
             "dW_scrambled": "You work out dW as (C, height, width) and reshape it to (height, width, C). "
-            "Reordering axes takes a transpose.",
+            "Reordering axes takes a transpose."
         },
     },
     hints=(

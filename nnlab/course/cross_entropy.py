@@ -18,16 +18,10 @@ def _clip(slip: Slips, p: np.ndarray) -> np.ndarray:
         return np.exp(p) / np.exp(p).sum(1, keepdims=True)
     if slip("no_clip"):
         return p
-    if slip("clip_from_above"):
-        return np.minimum(p, 1e-7)
     if slip("only_zeros_replaced"):
         return np.where(p == 0, 1e-7, p)
     if slip("zeros_skipped"):
         return np.where(p == 0, 1, p)
-    if slip("floor_without_minus"):
-        return np.maximum(p, 1e7)
-    if slip("floor_without_minus__added"):
-        return p + 1e7
     if added := slip.pick(0, wrong_floor__added=1e-3, wrong_floor__less_added=1e-4):
         return p + added
     return np.maximum(p, slip.pick(1e-7, **_OTHER_FLOORS))
@@ -39,20 +33,7 @@ def _select(slip: Slips, p: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return p.max(1)
     if slip("all_rows"):
         return p[:, labels]
-    return p[
-        slip.pick(
-            (rows, labels),
-            labels_pick_rows=labels,
-            indices_swapped=(labels, rows),
-            label_off_by_one=(rows, labels - 1),
-            label_off_by_one__up=(rows, labels + 1),
-            labels_ignored=...,
-            fixed_column=(rows, 0),
-            fixed_column__last=(rows, -1),
-            fixed_column__argmax_of_labels=(rows, labels.argmax()),
-            first_row_only=(0, labels),
-        )
-    ]
+    return p[slip.pick((rows, labels), labels_ignored=..., first_row_only=(0, labels))]
 
 
 def _losses(slip: Slips, p: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -80,26 +61,18 @@ def _losses(slip: Slips, p: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return -(one_hot.max(0) * np.log(p)).sum(1)
     if slip("classes_from_labels"):
         return -(one_hot[:, : labels.max() + 1] * np.log(p)).sum(1)
-    if slip("three_classes"):
-        return -(np.eye(3)[labels] * np.log(p)).sum(1)
-    if slip("squared_error"):
-        return ((p - one_hot) ** 2).mean(1)
     if slip("style__one_hot"):  # 0 times log 0 is NaN, so this matters once the clip is missing
         return -(one_hot * np.log(p)).sum(1)
     right = _select(slip, p, labels)
     if slip("labels_as_weights__after_picking"):
         return -labels * np.log(right)
-    logs = np.log(
-        slip.pick(right, complement=1 - right, log_of_mean=right.mean(), log_of_mean__sum=right.sum())
-    )
+    logs = np.log(slip.pick(right, log_of_mean=right.mean(), log_of_mean__sum=right.sum()))
     return slip.pick(
         -logs,
         no_minus=logs,
         no_log=-right,
         no_log__positive=right,
         no_log__complement=1 - right,
-        wrong_base=-logs / np.log(2),
-        wrong_base__ten=-logs / np.log(10),
         entropy=-right * logs,
         clip_after_log=-np.maximum(logs, 1e-7),
         clip_after_log__of_loss=np.minimum(-logs, 1),
@@ -114,17 +87,12 @@ def _attempt(slip: Slips, probabilities: np.ndarray, labels: np.ndarray) -> Any:
         mean,
         summed=total,
         not_averaged=losses,
-        divided_by_classes=total / classes,
         divided_by_cells=mean / classes,
-        divided_twice=mean / samples,
-        divided_in_loop=(losses.T / float(samples) ** np.arange(len(losses), 0, -1)).sum(),
         n_minus_one=total / (samples - 1),
         one_sample=losses[0],
         one_sample__last=losses[-1],
         one_sample__first_divided=losses[0] / samples,
         one_sample__last_divided=losses[-1] / samples,
-        sample_skipped=losses[:-1].sum() / samples,
-        sample_skipped__first=losses[1:].sum() / samples,
     )
 
 
@@ -138,6 +106,7 @@ cross_entropy = Exercise(
     lesson="04_cross_entropy",
     parameters=("probabilities", "labels"),
     returns=("loss",),
+    forbidden=("nnlab.losses",),
     reference=lambda probabilities, labels: CategoricalCrossEntropy().average_loss(probabilities, labels),
     cases=lambda rng: [
         (np.array([[0.2, 0.8]]), np.array([0])),
@@ -159,8 +128,6 @@ cross_entropy = Exercise(
             "no_minus": "You have lost the minus sign. "
             "The log of a probability is negative, and a loss is not.",
             "no_log": "You never take the logarithm. The loss is −log of the true class's probability.",
-            "wrong_base": "You take the logarithm to base 2 or 10. Use the natural one, np.log.",
-            "complement": "You take the log of 1 − p. Use p, the probability of the true class.",
             "entropy": "You weight the log by the predicted probability, as entropy does. In cross-entropy "
             "the weight is 1 for the true class and 0 for the others.",
             "binary_formula": "You add a log(1 − p) term for each wrong class, as the binary loss does. "
@@ -168,25 +135,15 @@ cross_entropy = Exercise(
             "roles_swapped": "You take the log of the one-hot labels. Take the log of the probabilities.",
             "log_of_masked": "You zero the wrong classes before the log, so each costs −log(1e-7). "
             "Take the log first.",
-            "squared_error": "You compute the squared error. "
-            "Cross-entropy is −log of the true class's probability.",
         },
         "Labels": {
             "all_rows": "You pick every label from every row, as [:, labels] does. "
             "Pair row i with labels[i].",
-            "labels_pick_rows": "You use the labels to pick whole rows. "
-            "A label picks a column in its own row.",
-            "indices_swapped": "Your indices are swapped. The sample comes first, the class second.",
-            "label_off_by_one": "You read the column next to the label's. "
-            "Classes count from 0, as columns do.",
             "largest_probability": "You take each row's largest probability. "
             "Take the true class's, however small.",
             "labels_ignored": "You use the probabilities of all classes. "
             "Only the labelled one counts in each row.",
-            "fixed_column": "You read the same column in every row. Each row's label says which one to read.",
             "classes_from_labels": "You count the classes from the labels, but a batch may lack some. "
-            "Count the columns of probabilities.",
-            "three_classes": "Your one-hot rows always have three classes. "
             "Count the columns of probabilities.",
             "first_row_only": "You look all the labels up in the first row. Pair row i with labels[i].",
             "labels_as_weights": "You multiply by the labels as if they were one-hot. "
@@ -196,20 +153,14 @@ cross_entropy = Exercise(
             "summed": "You add the losses up. Take their mean, so that the batch size does not matter.",
             "not_averaged": "You return one loss for each sample. Return their mean, a single number.",
             "log_of_mean": "You combine the probabilities first and take the log after. Take each log first.",
-            "divided_by_classes": "You divide by the number of classes. Divide by the number of samples.",
             "divided_by_cells": "You average over samples and classes alike. "
             "Sum over the classes, and average over the samples only.",
-            "divided_twice": "You divide by the number of samples twice. A mean has divided once already.",
-            "divided_in_loop": "You divide the running total inside the loop. Divide once, after it.",
             "n_minus_one": "You divide by n − 1. The mean divides by n, the number of samples.",
             "one_sample": "Only one sample counts. Look for = in place of +=, or a return inside the loop.",
-            "sample_skipped": "One sample is left out. Check where your range starts and stops.",
         },
         "From logits": {"softmax_again": "You apply softmax, but these are probabilities already."},
         "Clipping": {
             "clip_after_log": "You clip after taking the log. Clip the probabilities, before it.",
-            "clip_from_above": "You make 1e-7 the largest probability. It should be the smallest.",
-            "floor_without_minus": "You use 1e7, ten million. The floor is 1e-7.",
             "no_clip": "A probability of 0 reaches your log, and gives infinity or NaN. Clip at 1e-7 first, "
             "and use the array that np.clip returns.",
             "wrong_floor": "You guard the log with another small number. "
@@ -246,8 +197,6 @@ def _attempt_from_logits(slip: Slips, logits: np.ndarray, labels: np.ndarray) ->
     shifted = slip.pick(
         logits - peak,
         no_shift=logits,
-        negated=peak - logits,
-        max_added=logits + peak,
         shift_not_max=logits - logits.min(1, keepdims=True),
         shift_not_max__mean=logits - logits.mean(1, keepdims=True),
         max_wrong_axis=logits - logits.max(0),
@@ -258,17 +207,11 @@ def _attempt_from_logits(slip: Slips, logits: np.ndarray, labels: np.ndarray) ->
     total = np.exp(shifted).sum(axis, keepdims=True)
     total = slip.pick(
         total,
-        mean_for_sum=total / logits.shape[1],
         no_exp=shifted.sum(axis, keepdims=True),
         shift_on_one_side__outside=np.exp(logits).sum(axis, keepdims=True),
     )
     log_total = slip.pick(
-        np.log(total),
-        log_added=-np.log(total),
-        wrong_base=np.log10(total),
-        wrong_base__two=np.log2(total),
-        total_without_log=total,
-        log_before_sum=shifted.sum(axis, keepdims=True),
+        np.log(total), total_without_log=total, log_before_sum=shifted.sum(axis, keepdims=True)
     )
     logs = slip.pick(shifted, shift_on_one_side=logits) - slip.pick(log_total, not_normalized=0)
     if slip("through_probabilities"):
@@ -277,23 +220,18 @@ def _attempt_from_logits(slip: Slips, logits: np.ndarray, labels: np.ndarray) ->
         logs = np.maximum(logs, np.log(1e-7))
     elif floor := slip.pick(0, clipped__12=1e-12, clipped__15=1e-15, clipped__9=1e-9):
         logs = np.maximum(logs, np.log(floor))
-    columns = slip.pick(labels, largest_logit=logits.argmax(1), label_off_by_one=labels - 1, fixed_column=0)
+    columns = slip.pick(labels, largest_logit=logits.argmax(1))
     losses = -logs[slip.pick(rows, all_rows=slice(None), first_row_only=0), columns]
-    if slip("logit_added"):
-        losses = log_total[:, 0] + shifted[rows, labels]
     if slip("wrong_axis__flat_sum"):
         losses = np.log(np.exp(shifted).sum(0)) - shifted[rows, labels]
     if slip("labels_ignored"):
         losses = -logs
-    if slip("labels_pick_rows"):
-        losses = -logs[labels]
 
     return slip.pick(
         losses.mean(),
         summed=losses.sum(),
         not_averaged=losses,
         not_averaged__column=np.reshape(losses, (-1, 1)),
-        divided_by_classes=losses.sum() / logits.shape[1],
         divided_by_cells=losses.sum() / logits.size,
     )
 
@@ -303,6 +241,7 @@ cross_entropy_from_logits = Exercise(
     lesson="04_cross_entropy",
     parameters=("logits", "labels"),
     returns=("loss",),
+    forbidden=("nnlab.losses",),
     reference=lambda logits, labels: CategoricalCrossEntropy(from_logits=True).average_loss(logits, labels),
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), np.array([0])),
@@ -326,17 +265,12 @@ cross_entropy_from_logits = Exercise(
             "all_rows": "You pick every label from every row. Pair row i with labels[i].",
             "largest_logit": "You score each row's largest logit, so the labels have no effect. "
             "Subtract the true class's logit from the log of the total.",
-            "label_off_by_one": "You read the column before the label's. Classes count from 0.",
-            "fixed_column": "You read the same column in every row. Each row's label says which one to read.",
             "first_row_only": "You look all the labels up in the first row. Pair row i with labels[i].",
             "labels_ignored": "You average over all classes. Only the labelled one counts in each row.",
-            "labels_pick_rows": "You use the labels to pick whole rows. A label picks a column in its own "
-            "row.",
         },
         "The mean over the batch": {
             "summed": "You add the losses up. Take their mean.",
             "not_averaged": "You return one loss for each sample. Return their mean, a single number.",
-            "divided_by_classes": "You divide by the number of classes. Divide by the number of samples.",
             "divided_by_cells": "You divide by samples times classes. Divide by the number of samples only.",
         },
         "From logits": {
@@ -351,19 +285,12 @@ cross_entropy_from_logits = Exercise(
             "no_shift": "exp overflows on large logits. Subtract each row's maximum first.",
             "through_probabilities": "You compute the probability first, and it underflows to 0. "
             "Simplify log(softmax) on paper, so that no probability is needed.",
-            "log_added": "The log of the total has the wrong sign. The loss is that log minus the true "
-            "logit.",
-            "mean_for_sum": "You take the mean of the exponentials. Take their sum.",
             "no_exp": "You add up the logits themselves. Add up their exponentials.",
-            "wrong_base": "You take the logarithm to base 2 or 10. Use the natural one, np.log.",
             "missing_keepdims": "Your maximum has lost its axis and lines up with the columns. Use "
             "keepdims=True.",
             "max_wrong_axis": "You take the maximum down the columns. Take it along each row.",
-            "max_added": "You add the maximum, which makes overflow come sooner. Subtract it.",
             "shift_not_max": "You shift by the minimum or the mean, so a wide row still overflows. Use the "
             "maximum.",
-            "negated": "You subtract the logits from their maximum, so the smallest wins. Turn it round.",
-            "logit_added": "You add the true class's logit. Subtract it from the log of the total.",
         },
         "Clipping": {"clipped": "You clip, which caps the loss. From logits there is no need to."},
     },

@@ -18,16 +18,8 @@ def _product(slip: Slips, x: np.ndarray, W: np.ndarray) -> np.ndarray:
     left, right = slip.pick(
         (x, W),
         weights_transposed=(x, W.T),
-        input_transposed=(x.T, W),
-        input_transposed__and_weights=(x.T, W.T),
-        weights_first=(W, x),
-        weights_first__transposed=(W.T, x),
-        weights_first__input_transposed=(W, x.T),
         samples_in_columns=(W.T, x.T),
         last_term_only=(x[:, -1:], W[-1:]),
-        first_term_only=(x[:, :1], W[:1]),
-        term_skipped=(x[:, :-1], W[:-1]),
-        term_skipped__first=(x[:, 1:], W[1:]),
         one_sample=(x[0], W),
         one_sample__last=(x[-1], W),
         one_sample__as_row=(x[:1], W),
@@ -35,20 +27,10 @@ def _product(slip: Slips, x: np.ndarray, W: np.ndarray) -> np.ndarray:
         rows_shared=(x[[-1] * len(x)], W),
         weights_reshaped=(x, W.T.reshape(W.shape)),
     )
-    if slip("elementwise"):
-        return x * W
-    if slip("elementwise__transposed"):
-        return x * W.T
-    if slip("elementwise__summed"):
-        return (x * W).sum(1)
     if slip("summed_without_axis"):
         return (x @ W).sum()
     if slip("sums_multiplied"):
         return x.sum(1, keepdims=True) * W.sum(0)
-    if slip("added_not_multiplied"):
-        return x.sum(1, keepdims=True) + W.sum(0)
-    if slip("no_weights"):
-        return x
     product = left @ right
     if slip("total_not_reset"):
         return product.cumsum(-1)
@@ -56,27 +38,13 @@ def _product(slip: Slips, x: np.ndarray, W: np.ndarray) -> np.ndarray:
         return product.cumsum().reshape(product.shape)
     if slip("total_not_reset__between_samples"):
         return product.cumsum(0)
-    return product / slip.pick(1, mean_of_terms=len(W), product_over_batch=len(x))
+    return product
 
 
 def _attempt(slip: Slips, x: np.ndarray, W: np.ndarray, b: np.ndarray) -> np.ndarray:
-    if slip("bias_on_input"):
-        return (x + b) @ W
     product = _product(slip, x, W)
-    bias = slip.pick(
-        b,
-        no_bias=0,
-        bias_subtracted=-b,
-        bias_twice=2 * b,
-        bias_per_term=len(W) * b,
-        bias_per_sample=b[:, None],
-        bias_on_weights=x.sum(1, keepdims=True) * b,
-        one_bias=b[0],
-        one_bias__last=b[-1],
-        one_bias__sum=b.sum(),
-        one_bias__mean=b.mean(),
-    )
-    y = product * b if slip("bias_multiplied") else product + bias
+    bias = slip.pick(b, no_bias=0, bias_per_term=len(W) * b, bias_per_sample=b[:, None])
+    y = product + bias
     if slip("activation"):
         return np.maximum(y, 0)
     if slip("activation__sigmoid"):
@@ -105,6 +73,7 @@ dense = Exercise(
     lesson="01_dense",
     parameters=("x", "W", "b"),
     returns=("y",),
+    forbidden=(Dense,),
     reference=_dense,
     cases=lambda rng: [
         (np.array([[1.0, 2.0]]), np.array([[3.0], [-4.0]]), np.array([0.5])),
@@ -113,21 +82,14 @@ dense = Exercise(
     attempt=_attempt,
     mistakes={
         "One neuron": {
-            "no_weights": "Your output does not use W. Each input is multiplied by its weight first.",
-            "added_not_multiplied": "You add each input to its weight. Multiply them.",
             "last_term_only": "Only the last input counts. Your loop overwrites the total: use += and not =.",
-            "first_term_only": "Only the first input counts. A neuron adds up all of its weighted inputs.",
-            "term_skipped": "One input is left out of each sum. Check where your range starts and stops.",
             "total_not_reset": "Each output includes the ones before it. Start the total afresh for each.",
-            "mean_of_terms": "You average the weighted inputs. A neuron adds them up.",
             "sums_multiplied": "You add first and multiply after. "
             "Multiply each input by its own weight, then add.",
             "activation": "You apply an activation function to the output. "
             "A dense layer stops after the bias.",
         },
         "One matrix product": {
-            "elementwise": "You multiply cell by cell with *. The matrix product, which also adds up, is @.",
-            "product_over_batch": "You divide the product by the batch size. Each sample is on its own.",
             "one_sample": "You use only one sample. Every row of x needs its own row of output.",
             "rows_shared": "Every row holds the last sample's output. [[0] * m] * n is one row n times over: "
             "start from np.zeros.",
@@ -139,21 +101,13 @@ dense = Exercise(
         "The layout of the weights": {
             "weights_transposed": "You transpose W. It is stored as (inputs, outputs), which already fits x.",
             "weights_reshaped": "You read W in the wrong order. W[i, j] joins input i to neuron j.",
-            "input_transposed": "You transpose x. Its rows are the samples, and they stay the rows.",
-            "weights_first": "You put W on the left of the product. With samples in rows, x comes first.",
             "samples_in_columns": "Your product is transposed: it has a column for each sample, not a row.",
         },
         "The bias": {
             "no_bias": "You never add the bias b.",
-            "bias_subtracted": "You subtract the bias. It is added.",
-            "bias_multiplied": "You multiply by the bias. It is added.",
-            "bias_twice": "You add the bias twice.",
             "bias_per_term": "You add the bias once for every input. Move it out of the innermost loop.",
             "bias_per_sample": "Your bias runs down the rows, one for each sample. "
             "It belongs along the columns, one for each neuron.",
-            "bias_on_input": "You add the bias to x before the product. It is added after.",
-            "bias_on_weights": "You add the bias to W, so it gets multiplied by x. Check your brackets.",
-            "one_bias": "Every neuron gets the same bias. Neuron j has its own, b[j].",
         },
     },
     hints=(
@@ -192,20 +146,18 @@ def _attempt_absorbing(
         return np.hstack([x, np.ones((1, 1))]), np.vstack([W, b])
     if slip("column_length__inputs"):
         return np.hstack([x, np.ones((len(W), 1))]), np.vstack([W, b])
-    if slip("many_columns"):
-        return np.hstack([x, np.ones_like(x)]), np.vstack([W, b])
     if slip("extra_sample"):
         return np.vstack([x, np.ones(x.shape[1])]), np.vstack([W, b])
     if slip("flat_column"):
         return np.hstack([x, np.ones(len(x))]), np.vstack([W, b])
-    wider = np.insert(x, slip.pick(x.shape[1], put_first=0, ends_differ=0), constant, axis=1)
+    wider = np.insert(x, slip.pick(x.shape[1], put_first=0), constant, axis=1)
     if slip("bias_added_to_weights"):
         return wider, W + b
     if slip("W_not_extended"):
         return wider, W
     if slip("extra_neuron"):
         return wider, np.column_stack([W, b])
-    return wider, np.insert(W, slip.pick(len(W), put_first=0, ends_differ__weights=0), row, axis=0)
+    return wider, np.insert(W, slip.pick(len(W), put_first=0), row, axis=0)
 
 
 absorb_bias = Exercise(
@@ -221,7 +173,6 @@ absorb_bias = Exercise(
             "zeros_for_ones": "Your new input is 0, which wipes the bias out. What leaves it unchanged?",
             "put_first": "Your product is right, but this exercise wants the new column and "
             "the new row last.",
-            "ends_differ": "The new column and the new row are at opposite ends, so they never meet.",
             "bias_not_stored": "The new row of W holds a constant. It should hold the biases.",
             "bias_added_to_weights": "You add b to every row of W. It goes underneath, as a row of its own.",
             "x_not_widened": "You return x as it came. It needs a column to meet the new row of W.",
@@ -236,7 +187,6 @@ absorb_bias = Exercise(
             "flattened": "Your arrays come out flat, as np.append makes them when it is given no axis.",
             "column_length": "Your new column has the wrong length. It needs one cell for each sample, "
             "len(x).",
-            "many_columns": "You add a whole block of ones to x. One column is enough.",
         },
     },
     hints=(

@@ -18,7 +18,7 @@ def _attempt_groups(
     slip: Slips, x: np.ndarray, gamma: np.ndarray, beta: np.ndarray, groups: int, epsilon: float
 ) -> np.ndarray:
     N, H, W, C = x.shape
-    groups = slip.pick(groups, groups_as_size=C // groups, one_group=1, group_per_channel=C, fixed_groups=2)
+    groups = slip.pick(groups, groups_as_size=C // groups, one_group=1, group_per_channel=C)
     split, axes = (N, H, W, groups, C // groups), (1, 2, 4)
     if slip("interleaved"):
         split, axes = (N, H, W, C // groups, groups), (1, 2, 3)
@@ -36,7 +36,7 @@ def _attempt_groups(
         batch_reduced__not_members=(0, 1, 2),
     )
     grouped = x.reshape(split)
-    centered = grouped - slip.pick(np.mean, mean_summed=np.sum)(grouped, over, keepdims=True)
+    centered = grouped - np.mean(grouped, over, keepdims=True)
     variance = slip.pick(
         grouped.var(over, keepdims=True), uncentered_variance=(grouped**2).mean(over, keepdims=True)
     )
@@ -56,12 +56,8 @@ def _attempt_groups(
     y = slip.pick(
         gamma * normalized + beta,
         no_parameters=normalized,
-        no_gamma=normalized + beta,
-        no_beta=gamma * normalized,
-        beta_subtracted=gamma * normalized - beta,
         not_normalized=gamma * x + beta,
         offset_first=gamma * (normalized + beta),
-        parameters_swapped=beta * normalized + gamma,
     )
     return y.reshape(split) if slip("still_grouped") else y
 
@@ -73,6 +69,7 @@ group_norm = Exercise(
     lesson="15_normalization_family",
     parameters=("x", "gamma", "beta", "groups", "epsilon"),
     returns=("y",),
+    forbidden=(GroupNorm,),
     reference=_group_norm,
     cases=lambda rng: [
         (numbers(rng, *shape), numbers(rng, shape[-1]), numbers(rng, shape[-1]), groups, groups / 4)
@@ -89,7 +86,6 @@ group_norm = Exercise(
             "(groups, C // groups), in that order, and reduce the second.",
             "across_groups": "You reduce the axis that counts the groups. Keep it, and reduce their members.",
             "lesson_axes": "You reduce axes (1, 3), which suit sequences. Images have one more: (1, 2, 4).",
-            "fixed_groups": "You always make two groups. Use the groups argument.",
             "groups_as_size": "You take groups for the size of a group. It is how many groups there are.",
             "one_group": "All channels of a sample share your statistics. Each group needs its own.",
             "group_per_channel": "Each channel has its own statistics, which is instance norm. The channels "
@@ -103,16 +99,11 @@ group_norm = Exercise(
             "variance_summed": "Your variance adds up the squares. Average them.",
             "root_twice": "You take the root of the standard deviation. The root belongs on the variance.",
             "not_normalized": "You apply gamma and beta to x itself. Apply them to the normalized values.",
-            "beta_subtracted": "You subtract beta. Add it.",
-            "mean_summed": "You subtract each group's sum. Subtract its mean.",
             "no_root": "You divide by the variance. Divide by its square root.",
             "epsilon_outside": "You add epsilon after the square root. It goes inside.",
             "epsilon_ignored": "You do not use the epsilon argument. Add it to the variance.",
             "no_parameters": "You return the normalized values. Multiply by gamma, then add beta.",
-            "no_gamma": "You never multiply by gamma.",
-            "no_beta": "You never add beta.",
             "offset_first": "You add beta before you multiply by gamma. The scale comes first.",
-            "parameters_swapped": "You multiply by beta and add gamma. Gamma is the scale.",
         },
     },
     hints=(
@@ -157,7 +148,7 @@ def _attempt_rms(slip: Slips, x: np.ndarray, gamma: np.ndarray, epsilon: float) 
         epsilon_ignored=np.sqrt(mean_square),
         epsilon_ignored__fixed=np.sqrt(mean_square + 1e-3),
     )
-    return slip.pick(gamma, no_gamma=1) * slip.pick(x, mean_subtracted=centered) / deviation
+    return gamma * x / deviation
 
 
 rms_norm_bug = Exercise(
@@ -165,6 +156,7 @@ rms_norm_bug = Exercise(
     lesson="15_normalization_family",
     parameters=("x", "gamma", "epsilon"),
     returns=("y",),
+    forbidden=(RMSNorm,),
     reference=_rms_norm,
     cases=lambda rng: [
         (np.array([[1.0, 7.0]]), np.array([1.0, 2.0]), 0.5),
@@ -178,7 +170,6 @@ rms_norm_bug = Exercise(
             "variance": "You divide by the standard deviation, which measures from the mean. The root mean "
             "square measures from zero.",
             "layer_norm": "This is layer norm without beta. RMS norm takes no mean out, above or below.",
-            "mean_subtracted": "You subtract the mean from x. RMS norm only divides.",
             "standard_deviation": "x.std measures from the mean, as x.var does. Average the squares of x "
             "itself.",
             "root_twice": "You take the root twice. size is the mean square; the last line takes its root.",
@@ -192,8 +183,7 @@ rms_norm_bug = Exercise(
             "no_root": "You divide by the mean square. Divide by its root.",
             "epsilon_outside": "You add epsilon after the square root. It goes inside.",
             "epsilon_ignored": "You do not use the epsilon argument. Add it to the mean square.",
-            "no_gamma": "You never multiply by gamma.",
-        },
+        }
     },
     hints=(
         "Work out the root mean square of 1 and 7 by hand. What does the function divide by?",
@@ -234,7 +224,7 @@ def _attempt_backward(
         total = values.sum(over, keepdims=True)
         return total / slip.pick(values.size / total.size, sums_for_means=1, n_is_batch_size=len(x))
 
-    inside, outside = slip.pick((gamma, 1), gamma_outside=(1, gamma), no_gamma=(1, 1))
+    inside, outside = slip.pick((gamma, 1), gamma_outside=(1, gamma))
     dnormalized = dy * inside
     through_mean = average(slip.pick(dnormalized, paths_from_dy=dy, paths_from_dy__mean=dy)) * slip.pick(
         1, sums_for_means__mean=x.shape[-1]
@@ -249,15 +239,11 @@ def _attempt_backward(
         constant_statistics=0,
         no_mean_path=through_variance,
         no_variance_path=through_mean,
-        paths_added=-through_mean - through_variance,
-        paths_added__variance=through_mean - through_variance,
-        paths_added__mean=through_variance - through_mean,
     )
     divisor = slip.pick(
         deviation, wrong_divisor=1, wrong_divisor__variance=deviation**2, wrong_divisor__times=1 / deviation
     )
     dx = outside * (dnormalized - correction) / divisor
-    dx = slip.pick(dx, brackets_missing=dnormalized - through_mean - through_variance / divisor)
 
     shared = slip.pick(
         others,
@@ -269,10 +255,7 @@ def _attempt_backward(
     gather = slip.pick(np.sum, parameters_averaged=np.mean)
     keep = slip("parameters_keep_axes")
     factor = slip.pick(
-        normalized,
-        dgamma_from_x=x,
-        dgamma_from_x__nothing=1,
-        dgamma_from_x__centered=centered,
+        normalized, dgamma_from_x=x, dgamma_from_x__nothing=1, dgamma_from_x__centered=centered
     )
     upstream = slip.pick(dy, parameters_from_dnormalized=dy * gamma)
     return (
@@ -289,6 +272,7 @@ layer_norm_backward = Exercise(
     lesson="15_normalization_family",
     parameters=("dy", "x", "gamma", "epsilon"),
     returns=("dx", "dgamma", "dbeta"),
+    forbidden=(LayerNorm, "nnlab.checks.differences"),
     reference=_layer_norm_backward,
     cases=lambda rng: [
         (numbers(rng, *shape), numbers(rng, *shape), numbers(rng, shape[-1]), len(shape) / 4)
@@ -310,18 +294,14 @@ layer_norm_backward = Exercise(
             "constant_statistics": "You treat the mean and the variance as constants. Each x moves both.",
             "no_mean_path": "Your dx lacks the path through the mean. Only RMS norm can do without it.",
             "no_variance_path": "Your dx lacks the path through the variance.",
-            "paths_added": "A path through the statistics has the wrong sign. Both are subtracted.",
             "normalized_once": "The path through the variance has normalized in it twice: inside the mean, "
             "and in front of it.",
             "paths_from_dy": "A path through the statistics starts from dy. Both start from dy * gamma.",
             "path_not_normalized": "Your path through the variance uses x − mean. It needs the normalized "
             "values.",
-            "brackets_missing": "Only the last term of your dx is divided by the deviation. Bracket all "
-            "three.",
             "lesson_axes": "You sum dgamma and dbeta over axes (0, 1), which suits three axes only. Sum over "
             "all but the last.",
             "parameters_over_all": "You sum dgamma and dbeta to single numbers. Keep the last axis.",
-            "no_gamma": "Your dx does not use gamma. On the way back, dy is first multiplied by it.",
             "sums_for_means": "A correction in your dx is a sum. Both are means over a group.",
             "n_is_batch_size": "You divide by the batch size. n is the size of a group: the last axis.",
             "means_over_batch": "The means in your dx reach across the batch. They run over the axis "
@@ -340,7 +320,7 @@ layer_norm_backward = Exercise(
         },
         "Gamma stays inside": {
             "gamma_outside": "You multiply by gamma last, as batch norm may. Here gamma varies within a "
-            "group, so it must multiply dy before the means are taken.",
+            "group, so it must multiply dy before the means are taken."
         },
     },
     hints=(

@@ -18,7 +18,6 @@ def _attempt_dropout(
             original=1 - rate,
             zero_at_inference=0,
         )
-    rate = slip.pick(rate, fixed_rate=0.2, fixed_rate__half=0.5)
     kept = slip.pick(
         draws >= rate,
         boundary=draws > rate,
@@ -27,9 +26,6 @@ def _attempt_dropout(
         keeps_the_dropped__or_equal=draws <= rate,
         rate_as_keep__or_equal=draws <= rate,
         rate_as_keep=draws < rate,
-        other_draws=draws < 1 - rate,
-        other_draws__high=draws >= 1 - rate,
-        thresholds_x=x >= rate,
         drops_nothing=np.ones_like(x),
     )
     scale = slip.pick(
@@ -39,14 +35,9 @@ def _attempt_dropout(
         divides_by_rate=1 / rate,
         rate_as_keep=1 / rate,
         rate_as_keep__or_equal=1 / rate,
-        scales_down=1 - rate,
-        one_plus_rate=1 + rate,
-        times_rate=rate,
-        scaled_twice=(1 - rate) ** -2,
-        brackets_missing=1,
         counts_survivors=kept.size / max(kept.sum(), 1),
     )
-    return slip.pick(x, returns_mask=1) * kept * scale - slip.pick(0, brackets_missing=rate)
+    return slip.pick(x, returns_mask=1) * kept * scale
 
 
 dropout = Exercise(
@@ -54,6 +45,7 @@ dropout = Exercise(
     lesson="14_overfitting",
     parameters=("x", "draws", "rate", "training"),
     returns=("y",),
+    forbidden=("nnlab.layers.dropout",),
     # The package's layer makes its own draws, so it cannot be handed these.
     reference=lambda x, draws, rate, training: np.where(draws < rate, 0, x / (1 - rate)) if training else x,
     cases=lambda rng: [
@@ -69,26 +61,16 @@ dropout = Exercise(
         "Dropout": {
             "keeps_the_dropped": "You keep the values whose draw is below rate. Those are the ones to drop.",
             "rate_as_keep": "You treat rate as the chance of being kept. It is the chance of being dropped.",
-            "other_draws": "You hold the draws against 1 − rate. Here a value is dropped when its draw is "
-            "below rate.",
             "boundary": "You drop a value whose draw equals rate. Only a draw below rate drops it.",
             "draws_as_mask": "You multiply by the draws themselves. Compare them with rate to get a mask.",
-            "fixed_rate": "You use a fixed number in place of the rate argument.",
-            "thresholds_x": "You compare x with rate. The draws decide what is dropped, whatever the values.",
             "drops_nothing": "You scale the values up, but drop none.",
             "returns_mask": "You return the mask. Multiply x by it.",
         },
         "Keeping the mean": {
             "no_rescaling": "Your survivors keep their size, so the mean falls in training. Scale them up.",
             "divides_by_rate": "You divide by rate. Divide by the share that survives, 1 − rate.",
-            "times_rate": "You multiply the survivors by rate. Divide them by 1 − rate.",
-            "scaled_twice": "You divide by 1 − rate twice. Scale the mask or the output, but not both.",
-            "brackets_missing": "You divide by 1 and then subtract rate. Put brackets round 1 − rate.",
             "zero_at_inference": "Your output at inference is all zeros. When training is False, x passes "
             "unchanged.",
-            "scales_down": "You multiply by 1 − rate, which shrinks the mean further. Divide by it.",
-            "one_plus_rate": "You multiply by 1 + rate, which is too little: 0.8 × 1.2 is not 1. "
-            "Divide by 1 − rate.",
             "counts_survivors": "You scale by the share that happened to survive. Dropout uses the expected "
             "share, 1 − rate.",
             "original": "You scale down at inference, as the original paper did. Keras scales up in training "
@@ -117,11 +99,8 @@ def _attempt_split(slip: Slips, X: np.ndarray, labels: np.ndarray, order: np.nda
     held = slip.pick(
         order[:count],
         not_shuffled=rows[:count],
-        wrong_end=order[-count:],
-        sets_swapped=order[count:],
         held_not_shuffled=rows[:count],
         unordered__both=np.sort(order[:count]),
-        shuffled_twice=order[order[:count]],
     )
     rest = slip.pick(
         order[count:],
@@ -130,18 +109,10 @@ def _attempt_split(slip: Slips, X: np.ndarray, labels: np.ndarray, order: np.nda
         overlap__same=order[:count],
         overlap__front=order[:-count],
         overlap__one=order[count - 1 :],
-        inverted_numbers=~order[:count],
-        sets_swapped=order[:count],
-        shuffled_twice=order[order[count:]],
-        row_lost__last=order[count:-1],
         unordered__both=np.sort(order[count:]),
         not_shuffled=rows[count:],
-        wrong_end=order[:-count],
-        row_lost=order[count + 1 :],
         unordered=np.sort(order[count:]),
     )
-    if slip("held_shuffled_twice"):
-        held = order[held]
     X_train, labels_train = (
         X[slip.pick(rest, samples_left_behind=rows[count:])],
         labels[slip.pick(rest, labels_left_behind=rows[count:])],
@@ -169,17 +140,9 @@ hold_out_bug = Exercise(
             "samples_left_behind": "Your training labels follow order but their samples do not. Index both "
             "with the same rows.",
             "held_not_shuffled": "Your held-out rows ignore order, so some are trained on too.",
-            "shuffled_twice": "You apply order twice. Once shuffles the rows.",
-            "held_shuffled_twice": "You shuffle the data and then pick the held-out rows by order again.",
-            "inverted_numbers": "~ turns row numbers into negative ones. It means 'the others' only for a "
-            "mask.",
-            "sets_swapped": "You train on the first count entries of order. Those are the ones to hold out.",
             "not_shuffled": "You ignore order. A file sorted by class would then hold out only one class.",
-            "wrong_end": "You hold out the last count entries of order. The task asks for the first.",
-            "row_lost": "One row is in neither set. The second slice runs from where the first "
-            "stops to the end.",
             "unordered": "You take the right rows, but the task asks for them as order lists them.",
-        },
+        }
     },
     hints=(
         "The shapes are right. Write down which rows land in each set.",
@@ -196,25 +159,11 @@ def _stop(losses: np.ndarray, patience: int) -> tuple[int, int]:
 
 
 def _attempt_stopping(slip: Slips, losses: np.ndarray, patience: int) -> tuple[int, int]:
-    patience = slip.pick(
-        patience,
-        waits_too_long=patience + 1,
-        stops_too_soon=patience - 1,
-        no_patience=1,
-        never_stops=len(losses),
-        fixed_patience=2,
-        fixed_patience__three=3,
-    )
+    patience = slip.pick(patience, no_patience=1, never_stops=len(losses))
     best, waited, last = (
         0,
         slip.pick(0, first_counts_as_bad=1, record_starts_at_zero=1),
-        slip.pick(
-            len(losses) - 1,
-            past_the_end=len(losses),
-            last_off_by_one__always=len(losses),
-            last_not_set=0,
-            last_not_set__minus_one=-1,
-        ),
+        slip.pick(len(losses) - 1, last_not_set=0, last_not_set__minus_one=-1),
     )
     for epoch in range(1, len(losses)):
         loss = losses[epoch]
@@ -225,20 +174,12 @@ def _attempt_stopping(slip: Slips, losses: np.ndarray, patience: int) -> tuple[i
             record_not_updated=losses[0],
             record_starts_at_zero=0,
         )
-        if epoch == 1 and slip("first_epoch_skipped"):
-            record = np.inf
-        if slip.pick(loss < record, tie_improves=loss <= record, highest=loss > record):
+        if slip.pick(loss < record, tie_improves=loss <= record):
             best, waited = epoch, slip.pick(0, never_reset=waited)
             continue
         waited += 1
         if slip.pick(waited, counts_all_epochs=epoch) >= patience:
-            last = slip.pick(
-                epoch,
-                last_off_by_one=epoch - 1,
-                last_off_by_one__count=epoch + 1,
-                last_off_by_one__always=epoch + 1,
-                last_is_the_end=len(losses) - 1,
-            )
+            last = slip.pick(epoch, last_is_the_end=len(losses) - 1)
             break
     best = slip.pick(
         best,
@@ -248,9 +189,7 @@ def _attempt_stopping(slip: Slips, losses: np.ndarray, patience: int) -> tuple[i
         best_not_updated=0,
     )
     last = slip.pick(last, last_from_best=best + patience)
-    return slip.pick(
-        (best, last), counts_from_one=(best + 1, last + 1), loss_for_position=(losses[best], last)
-    )
+    return slip.pick((best, last), counts_from_one=(best + 1, last + 1))
 
 
 early_stopping = Exercise(
@@ -273,23 +212,15 @@ early_stopping = Exercise(
     attempt=_attempt_stopping,
     mistakes={
         "Stopping early": {
-            "highest": "You look for the highest loss. The best epoch has the lowest.",
             "never_stops": "You run through every epoch. Stop once patience has run out.",
             "no_patience": "You stop at the first epoch that is no better, whatever patience says.",
-            "waits_too_long": "You wait one epoch too many. Stop when the wait equals patience.",
-            "stops_too_soon": "You stop one epoch early. patience epochs must pass without a new best.",
             "against_previous": "You compare each loss with the one before. Compare it with the best so far.",
-            "fixed_patience": "You use a fixed number in place of the patience argument.",
             "record_not_updated": "You compare every loss with the first. A new best must replace the "
             "record.",
             "record_starts_at_zero": "No loss ever beats your starting record. Start from infinity, or the "
             "first loss.",
-            "first_epoch_skipped": "Epoch 0 can never be your best. It sets the first record.",
             "first_counts_as_bad": "You count epoch 0 as a failure to beat itself. It sets the first record.",
             "best_not_updated": "Your best stays 0. Note the position whenever the record falls.",
-            "loss_for_position": "You return the best loss. Return its position.",
-            "last_off_by_one": "Your last is one off. It is the position of the epoch at which patience runs "
-            "out.",
             "last_is_the_end": "Your last is always the final loss, even when training stopped before it.",
             "last_not_set": "When patience never runs out, your last keeps its starting value. It is "
             "len(losses) − 1.",
@@ -300,9 +231,8 @@ early_stopping = Exercise(
             "tie_improves": "You count an equal loss as a new best. Only a lower one is.",
             "sees_the_future": "Your best epoch comes after the stop, so training never reaches it.",
             "keeps_the_last": "You give the last epoch as the best. The best came before the waiting began.",
-            "past_the_end": "When patience never runs out, the last epoch is len(losses) − 1.",
             "counts_from_one": "You count epochs from 1. Return positions in losses, which count from 0.",
-        },
+        }
     },
     hints=(
         "Walk through the losses in order, as training would, and never look ahead.",

@@ -18,15 +18,9 @@ def _shift(slip: Slips, x: np.ndarray, axis: int | None, keepdims: bool) -> np.n
     if limit := slip.pick(0, logits_clipped__above=700, logits_clipped__tightly_above=50):
         return np.minimum(x, limit)
     peak = slip.pick(np.max, shift_by_min=np.min, shift_by_mean=np.mean)(x, axis, keepdims=keepdims)
-    if slip("shift_by_first"):
-        return x - x[..., :1]
-    if slip("max_never_negative"):
-        return x - np.maximum(peak, 0)
-    if slip("max_never_negative__absolute"):
-        return x - abs(x).max(axis, keepdims=True)
     if slip("divided_by_max"):
         return x / peak
-    return x + peak if slip("max_added") else x - peak
+    return x - peak
 
 
 def _weigh(slip: Slips, x: np.ndarray, shifted: np.ndarray) -> np.ndarray:
@@ -46,7 +40,7 @@ def _weigh(slip: Slips, x: np.ndarray, shifted: np.ndarray) -> np.ndarray:
         return np.exp(x) - np.exp(x).max(-1, keepdims=True)
     if slip("sigmoid__normalized"):
         return 1 / (1 + np.exp(-x))
-    return np.exp(shifted * slip.pick(1, negated=-1, wrong_base=np.log(2), wrong_base__ten=np.log(10)))
+    return np.exp(shifted)
 
 
 def _divided_in_place(top: np.ndarray) -> np.ndarray:
@@ -73,25 +67,21 @@ def _attempt(slip: Slips, x: np.ndarray) -> np.ndarray:
         top, bottom = np.exp(x), x
     axis = slip.pick(axis, wrong_axis__in_sum=0, whole_array__in_sum=None, axis_one__in_sum=1)
     keepdims = slip.pick(keepdims, missing_keepdims__in_sum=False)
-    total = slip.pick(np.sum, mean_for_sum=np.mean)(bottom, axis, keepdims=keepdims)
+    total = np.sum(bottom, axis, keepdims=keepdims)
     if slip("exp_of_sum"):
         total = np.exp(shifted.sum(axis, keepdims=True))
     elif slip("exp_of_sum__unshifted"):
         return np.exp(x) / np.exp(x.sum(axis, keepdims=True))
     elif slip("not_normalized__unshifted"):
         return np.exp(x)
-    elif slip("total_unfinished"):
-        total = top.cumsum(-1)
     elif slip("total_changes"):
         return _divided_in_place(top.copy())
-    elif slip("inverted"):
-        return total / top
     elif slip("not_divided"):
         return top * total
     elif slip("not_divided__subtracted"):
         return top - total
-    total = slip.pick(total, not_normalized=1, divided_by_count=x.shape[-1], padded_total__by_one=total + 1)
-    y = top / (total + slip.pick(0, style__guarded=1e-12, padded_total=1e-3))
+    total = slip.pick(total, not_normalized=1)
+    y = top / (total + slip.pick(0, style__guarded=1e-12))
     if slip("log_probabilities"):
         return shifted - np.log(total)
     if slip("hard_max"):
@@ -117,6 +107,7 @@ softmax = Exercise(
     lesson="03_softmax",
     parameters=("x",),
     returns=("probabilities",),
+    forbidden=(Softmax,),
     reference=lambda x: Softmax()(x),
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]),),
@@ -130,24 +121,15 @@ softmax = Exercise(
         "From scores to probabilities": {
             "no_exp": "You normalize without exponentiating. Softmax applies exp first, which makes every "
             "score positive and keeps their order.",
-            "negated": "You exponentiate the negative of the scores, so the smallest wins. "
-            "Is the subtraction the wrong way round?",
-            "wrong_base": "You raise another base to the scores. Softmax uses e: np.exp.",
             "sigmoid": "You apply the sigmoid to each score. "
             "Softmax compares the exponentials of a whole row.",
             "not_normalized": "You return the exponentials themselves. "
             "Divide by their sum, so that they add up to 1.",
             "sum_of_logits": "You divide by the sum of the scores. Divide by the sum of their exponentials.",
             "exp_of_sum": "You divide by the exp of the sum. Exponentiate first, then add up.",
-            "mean_for_sum": "You divide by the mean of the exponentials. Divide by their sum.",
-            "divided_by_count": "You divide by the number of classes. Divide by the sum of the exponentials.",
-            "total_unfinished": "You divide while the sum is still growing. Finish adding up the row first.",
             "total_changes": "You sum the row again after overwriting part of it. "
             "Take the sum once, before you divide.",
-            "inverted": "Your fraction is upside down: the sum belongs below.",
             "not_divided": "You multiply by the sum or subtract it. Divide by it.",
-            "padded_total": "You add something to the denominator, so the rows sum to less than 1. "
-            "After the shift it cannot be 0, and needs no guard.",
             "log_probabilities": "You return the logarithms of the probabilities. Return the probabilities.",
             "hard_max": "You pick the winning class. Softmax gives every class a probability.",
             "applied_twice": "You apply softmax twice, which flattens the probabilities.",
@@ -174,11 +156,6 @@ softmax = Exercise(
             "0/0. Subtract each row's own maximum.",
             "shift_by_min": "You subtract the minimum, so a wide row still overflows. Subtract the maximum.",
             "shift_by_mean": "You subtract the mean, so a wide row still overflows. Subtract the maximum.",
-            "shift_by_first": "You subtract the first score, so a wide row still overflows. "
-            "Subtract the maximum.",
-            "max_never_negative": "The maximum you subtract is never below 0, so a very negative row "
-            "underflows to 0/0. Look for abs, or a search for the maximum that starts at 0.",
-            "max_added": "You add the maximum, which makes overflow come sooner. Subtract it.",
             "logits_clipped": "You clip the scores, which erases the differences between large ones. "
             "Subtract each row's maximum instead.",
             "nan_hidden": "exp overflows on large scores, and you turn the NaN into 0. Subtract each row's "
@@ -211,17 +188,13 @@ def _log_softmax(x: np.ndarray, temperature: float) -> np.ndarray:
 
 
 def _attempt_log(slip: Slips, x: np.ndarray, temperature: float) -> np.ndarray:
-    scaled = slip.pick(
-        x / temperature, no_temperature=x, times_temperature=x * temperature, temperature_last=x
-    )
+    scaled = slip.pick(x / temperature, no_temperature=x, temperature_last=x)
     axis = slip.pick(-1, wrong_axis=0, wrong_axis__whole_array=None, wrong_axis__one=1)
     peak = slip.pick(scaled, max_unscaled=x).max(slip.pick(axis, global_max=None), keepdims=True)
     shifted = slip.pick(
         scaled - peak,
         no_shift=scaled,
-        negated=peak - scaled,
         max_wrong_axis=scaled - scaled.max(0, keepdims=True),
-        max_added=scaled + peak,
         shift_not_max=scaled - scaled.min(axis, keepdims=True),
         shift_not_max__mean=scaled - scaled.mean(axis, keepdims=True),
     )
@@ -235,7 +208,7 @@ def _attempt_log(slip: Slips, x: np.ndarray, temperature: float) -> np.ndarray:
     total = np.exp(shifted).sum(
         slip.pick(axis, wrong_axis__in_sum=None, wrong_axis__first_in_sum=0), keepdims=True
     )
-    total = slip.pick(total, mean_for_sum=total / x.shape[-1], not_normalized=1)
+    total = slip.pick(total, not_normalized=1)
     if slip("temperature_on_one_side"):
         total = np.exp(x - x.max(-1, keepdims=True)).sum(-1, keepdims=True)
     if slip("temperature_on_one_side__below"):
@@ -246,21 +219,13 @@ def _attempt_log(slip: Slips, x: np.ndarray, temperature: float) -> np.ndarray:
         return np.log(np.maximum(np.exp(shifted) / total, floor))
     if floor := slip.pick(0, clipped__9=1e-9, clipped__8=1e-8, clipped__10=1e-10):
         return np.log(np.exp(shifted) / total + floor)
-    if slip("log_added"):
-        return shifted + np.log(total)
-    if slip("divided_by_log"):
-        return shifted / np.log(total)
-    if slip("exp_left_in"):
-        return np.exp(shifted) - np.log(total)
     if slip("log_before_sum"):
         return shifted - shifted.sum(axis, keepdims=True)
     if slip("log_of_softmax"):
         return np.log(np.exp(shifted) / total)
     if slip("no_log"):
         return np.exp(shifted) / total
-    y = slip.pick(shifted, shift_on_one_side=scaled) - slip.pick(
-        np.log(total), total_without_log=total, wrong_base=np.log10(total), wrong_base__two=np.log2(total)
-    )
+    y = slip.pick(shifted, shift_on_one_side=scaled) - slip.pick(np.log(total), total_without_log=total)
     return y / temperature if slip("temperature_last") else y
 
 
@@ -269,6 +234,7 @@ log_softmax = Exercise(
     lesson="03_softmax",
     parameters=("x", "temperature"),
     returns=("log_probabilities",),
+    forbidden=(Softmax,),
     reference=_log_softmax,
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), 2.0),
@@ -282,7 +248,6 @@ log_softmax = Exercise(
     mistakes={
         "Temperature": {
             "no_temperature": "You never use the temperature. Divide the scores by it first.",
-            "times_temperature": "You multiply by the temperature. Divide, so that hotter means flatter.",
             "temperature_last": "You divide the result by the temperature. "
             "Divide the scores, before all else.",
             "max_unscaled": "You subtract the maximum of x from x / temperature, so exp can still overflow. "
@@ -295,13 +260,8 @@ log_softmax = Exercise(
             "total_without_log": "You subtract the total itself. The log of a/b is log a − log b.",
             "log_before_sum": "You take the log of each exponential and then add. "
             "Add the exponentials first, and take the log of their total.",
-            "mean_for_sum": "You take the mean of the exponentials. Take their sum.",
             "not_normalized": "You return the shifted scores. Subtract the log of the sum of their "
             "exponentials.",
-            "log_added": "You add the log of the total. The log of a/b is log a − log b.",
-            "divided_by_log": "You divide by the log of the total. The log of a/b is log a − log b.",
-            "exp_left_in": "Your first term is still an exponential. The log undoes that exp.",
-            "wrong_base": "You take the logarithm to base 2 or 10. Use the natural one, np.log.",
         },
         "The axis": {
             "wrong_axis": "You do not always normalize along the last axis. Use axis=-1.",
@@ -317,12 +277,10 @@ log_softmax = Exercise(
             "log_of_softmax": "You take the log of a probability that has already underflowed to 0. "
             "Simplify log(exp(...) / total) on paper first.",
             "no_shift": "exp overflows on large scores. Subtract each row's maximum first.",
-            "max_added": "You add the maximum, which makes overflow come sooner. Subtract it.",
             "shift_not_max": "You shift by the minimum or the mean, so a wide row still overflows. Use the "
             "maximum.",
             "clipped": "You keep the probability away from 0, so very low logs come out too high. Simplify "
             "log(exp(...) / total) on paper, and no guard is needed.",
-            "negated": "You subtract the scores from their maximum, so the smallest wins. Turn it round.",
         },
     },
     hints=(

@@ -28,13 +28,13 @@ def _softmax(slip: Slips, logits: np.ndarray) -> np.ndarray:
         shift_not_max=logits.min(1, keepdims=True),
         shift_not_max__mean=logits.mean(1, keepdims=True),
     )
-    exponentials = np.exp(slip.pick(logits - peak, negated=peak - logits))
+    exponentials = np.exp(logits - peak)
     exponentials = slip.pick(exponentials, no_exp=logits, no_exp__shifted=logits - peak)
     axis = slip.pick(axis, wrong_axis__in_sum=0, wrong_axis__whole_sum=None)
     total = exponentials.sum(axis, keepdims=slip.pick(keepdims, missing_keepdims__in_sum=False))
     if slip("not_normalized__unshifted"):
         return np.exp(logits)
-    p = exponentials / slip.pick(total, not_normalized=1, mean_for_sum=total / logits.shape[1])
+    p = exponentials / slip.pick(total, not_normalized=1)
     return np.log(p) if slip("log_probabilities") else p
 
 
@@ -47,32 +47,15 @@ def _one_hot(slip: Slips, p: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return np.eye(labels.max() + 1)[labels]
     rows, y = np.arange(len(p)), np.zeros_like(p)
     cells = slip.pick(
-        (rows, labels),
-        all_rows=(slice(None), labels),
-        labels_pick_rows=labels,
-        labels_pick_rows__swapped=(labels, rows),
-        label_off_by_one=(rows, labels - 1),
-        predicted_class=(rows, p.argmax(1)),
-        every_class=...,
+        (rows, labels), all_rows=(slice(None), labels), predicted_class=(rows, p.argmax(1)), every_class=...
     )
-    y[cells] = slip.pick(1, nothing_subtracted=0, added=-1)
+    y[cells] = 1
     return y
 
 
 def _averaged(slip: Slips, gradient: np.ndarray) -> np.ndarray:
     samples, classes = gradient.shape
-    if slip("rows_merged"):
-        return gradient.mean(0)
-    if slip("rows_merged__kept"):
-        return gradient.mean(0, keepdims=True)
-    return gradient / slip.pick(
-        samples,
-        not_averaged=1,
-        divided_by_classes=classes,
-        divided_by_cells=gradient.size,
-        divided_twice=samples**2,
-        times_samples=1 / samples,
-    )
+    return gradient / slip.pick(samples, not_averaged=1, divided_by_cells=gradient.size)
 
 
 def _attempt(slip: Slips, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -87,7 +70,6 @@ def _attempt(slip: Slips, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     error = p - y
     gradient = slip.pick(
         error,
-        reversed=-error,
         stopped_at_probabilities=-y / p,
         true_class_only=y * error,
         diagonal_only=error * p * (1 - p),
@@ -102,8 +84,6 @@ def _attempt(slip: Slips, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 _SOFTMAX_MISTAKES = {
     "no_exp": "Your softmax never takes the exponentials. Apply exp before you divide by the sum.",
-    "negated": "You exponentiate the negative of the logits. Is the subtraction the wrong way round?",
-    "mean_for_sum": "Your softmax divides by the mean of the exponentials. Divide by their sum.",
     "max_wrong_axis": "You take the maximum down the columns. Take it along each row.",
     "no_softmax": "You subtract the labels from the logits. The p in p − y is their softmax.",
     "sigmoid": "You apply the sigmoid to each logit. With a column for each class, p is the row's softmax.",
@@ -113,12 +93,8 @@ _SOFTMAX_MISTAKES = {
     "missing_keepdims": "A max or sum in your softmax has lost its axis. Use keepdims=True.",
 }
 _BATCH_MISTAKES = {
-    "times_samples": "You multiply by the number of samples. For the mean, divide by it.",
-    "rows_merged": "You average the rows together. Each sample has its own logits, so it keeps its own row.",
     "not_averaged": "This is the gradient of the summed loss. For the mean, divide by the number of samples.",
-    "divided_by_classes": "You divide by the number of classes. The mean is over the samples.",
     "divided_by_cells": "You divide by samples times classes. The mean is over the samples only.",
-    "divided_twice": "You divide by the number of samples twice. Once is enough.",
 }
 _OVERFLOW_MISTAKES = {
     "shift_not_max": "You shift by the minimum or the mean, so a wide row still overflows. Use the maximum.",
@@ -132,6 +108,7 @@ cross_entropy_backward = Exercise(
     lesson="09_softmax_gradient",
     parameters=("logits", "labels"),
     returns=("dlogits",),
+    forbidden=("nnlab.losses", "nnlab.checks.differences"),
     reference=_loss_gradient,
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), np.array([0])),
@@ -153,10 +130,6 @@ cross_entropy_backward = Exercise(
             "loss_returned": "You return the loss. Return its gradient, one number for each logit.",
             "stopped_at_probabilities": "−y / p is the gradient with respect to the probabilities. "
             "Carry it on through softmax to the logits.",
-            "reversed": "You compute y − p. Raising the true class's logit lowers the loss, so its gradient "
-            "is negative: p − y.",
-            "added": "You add 1 at the true class. Subtract it.",
-            "nothing_subtracted": "You never subtract the 1 at the true class, so the labels have no effect.",
             "true_class_only": "You give the wrong classes no gradient. Their logits are in softmax's "
             "denominator, so each gets its own probability.",
             "diagonal_only": "You multiply p − y by p(1 − p). Softmax's slope is already in p − y.",
@@ -169,8 +142,6 @@ cross_entropy_backward = Exercise(
             "Count the columns of the logits.",
             "all_rows": "You subtract 1 at every label in every row, as [:, labels] does. "
             "Pair row i with labels[i].",
-            "labels_pick_rows": "You use the labels as row numbers. A label picks a column in its own row.",
-            "label_off_by_one": "You subtract 1 in the column before the label's. Classes count from 0.",
             "predicted_class": "You subtract 1 at the most probable class. Subtract it at the true one.",
             "every_class": "You subtract 1 from every class. Only the true one loses it.",
             "divided_too_early": "You divide only one of p and y by the number of samples. "
@@ -201,29 +172,14 @@ def _softmax_backward(dp: np.ndarray, p: np.ndarray) -> np.ndarray:
 
 def _attempt_softmax_backward(slip: Slips, dp: np.ndarray, p: np.ndarray) -> np.ndarray:
     axis = slip.pick(-1, wrong_axis=0, wrong_axis__whole_array=None)
-    terms = slip.pick(
-        dp * p,
-        unweighted=dp,
-        dp_not_averaged=p,
-        weighted_twice=dp * p**2,
-        unweighted__mean=dp / p.shape[-1],
-        mean_for_sum=dp * p / len(p.T),
-    )
+    terms = slip.pick(dp * p, unweighted=dp, unweighted__mean=dp / p.shape[-1])
     average = terms.sum(axis, keepdims=not slip("missing_keepdims"))
     return slip.pick(
         p * (dp - average),
         average_not_scaled=p * dp - average,
-        dp_scaled_twice=p * (dp * p - average),
-        scaled_by_dp=dp * (p - average),
-        scaled_by_dp__average=dp * (dp - average),
-        scaled_by_dp__and_p=dp * p * (1 - average),
-        divided_by_p=(dp - average) / p,
-        average_multiplied=dp * p * average,
-        only_average_scaled=dp - p * average,
         outer_p_missing=dp - average,
         diagonal_only=dp * p * (1 - p),
         no_average=p * dp,
-        added=p * (dp + average),
     )
 
 
@@ -232,6 +188,7 @@ softmax_backward_bug = Exercise(
     lesson="09_softmax_gradient",
     parameters=("dp", "p"),
     returns=("dz",),
+    forbidden=(Softmax,),
     reference=_softmax_backward,
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), np.array([[0.2, 0.8]])),
@@ -244,23 +201,14 @@ softmax_backward_bug = Exercise(
             "average_not_scaled": "You subtract the average after multiplying by p. Subtract it before.",
             "outer_p_missing": "You subtract the average, but never multiply the difference by p.",
             "no_average": "You never subtract the weighted average, the part due to softmax's denominator.",
-            "added": "You add the weighted average. Subtract it.",
             "unweighted": "Your average ignores the probabilities. Weight each dp by its p.",
-            "mean_for_sum": "You take the mean of dp * p. The weights already add up to 1, so take the sum.",
             "wrong_axis": "Your sum mixes samples. Each row has its own average, over the last axis.",
             "missing_keepdims": "Your average has lost its axis and lines up with the columns. "
             "Use keepdims=True.",
-            "dp_not_averaged": "You add up p alone, which gives 1. The average is of dp, weighted by p.",
-            "weighted_twice": "Your average weights dp by p twice. Once is enough.",
-            "dp_scaled_twice": "You multiply dp by p twice: weighted holds one p already.",
-            "scaled_by_dp": "You multiply the average by dp. Its factor is p alone.",
-            "divided_by_p": "You divide the difference by p. Multiply by it.",
-            "average_multiplied": "You multiply by the average. Subtract it from dp.",
-            "only_average_scaled": "You multiply only the average by p. dp needs that factor too.",
         },
         "Only the diagonal": {
             "diagonal_only": "You use p(1 − p) alone, the Jacobian's diagonal. "
-            "Each logit also moves the other probabilities.",
+            "Each logit also moves the other probabilities."
         },
     },
     hints=(
@@ -274,7 +222,7 @@ softmax_backward_bug = Exercise(
 def _attempt_distillation(
     slip: Slips, logits: np.ndarray, targets: np.ndarray, temperature: float
 ) -> np.ndarray:
-    p = _softmax(slip, slip.pick(logits / temperature, cold_softmax=logits, heated=logits * temperature))
+    p = _softmax(slip, slip.pick(logits / temperature, cold_softmax=logits))
     if slip("max_unscaled"):
         exponentials = np.exp(logits / temperature - logits.max(1, keepdims=True))
         p = exponentials / exponentials.sum(1, keepdims=True)
@@ -296,19 +244,15 @@ def _attempt_distillation(
         return (p / temperature - y) / len(p)
     if slip("loss_returned"):
         return -(y * np.log(p)).sum(1).mean()
-    if slip("missing_brackets"):
-        return p - y / (len(p) * temperature)
     gradient = slip.pick(
         p - y,
-        reversed=y - p,
-        added=p + y,
         no_targets=p,
         diagonal_only=(p - y) * p * (1 - p),
         weighted_by_targets=y * (p - 1),
         stopped_at_probabilities=-y / p,
     )
-    slope = slip.pick(1 / temperature, last_link=1, times_temperature=temperature, squared=temperature**-2)
-    return _averaged(slip, gradient * slip.pick(slope, times_temperature__squared=temperature**2))
+    slope = slip.pick(1 / temperature, last_link=1)
+    return _averaged(slip, gradient * slope)
 
 
 distillation_backward = Exercise(
@@ -316,6 +260,7 @@ distillation_backward = Exercise(
     lesson="09_softmax_gradient",
     parameters=("logits", "targets", "temperature"),
     returns=("dlogits",),
+    forbidden=("nnlab.losses", "nnlab.checks.differences"),
     reference=lambda logits, targets, temperature: (
         _loss_gradient(logits / temperature, targets) / temperature
     ),
@@ -334,10 +279,8 @@ distillation_backward = Exercise(
     mistakes={
         "Why it collapses": {
             "stopped_at_probabilities": "You stop at the probabilities. Carry −y / p on through softmax.",
-            "reversed": "You compute y − p. The gradient points uphill, which is p − y.",
             "hardened": "You keep only each row's largest target. p − y holds for soft labels as they are.",
             "targets_softened": "You apply softmax to the targets, but they are probabilities already.",
-            "added": "You add the targets to p. Subtract them.",
             "no_targets": "You never subtract the targets from p.",
             "diagonal_only": "You multiply p − y by p(1 − p). Softmax's slope is already in p − y.",
             "weighted_by_targets": "You compute y(p − 1), each logit's effect on its own term alone. It "
@@ -349,14 +292,9 @@ distillation_backward = Exercise(
             "which divides by the temperature.",
             "divided_after_softmax": "You divide the probabilities by the temperature. It divides "
             "the logits, before softmax.",
-            "heated": "You multiply the logits by the temperature. The forward pass divides them.",
             "last_link": "You stop at logits / temperature. That division is one more link in the chain, and "
             "has a slope of its own.",
-            "times_temperature": "You multiply the gradient by the temperature. "
-            "The slope of z / temperature is 1 / temperature.",
-            "squared": "You divide the gradient by the temperature twice. The chain holds one such division.",
             "one_term_cooled": "You divide only one of p and y by the temperature. Divide their difference.",
-            "missing_brackets": "You divide only the targets. Put brackets round p − y.",
             "max_unscaled": "You subtract the maximum of the raw logits from the scaled ones, so exp can "
             "still overflow. Divide first, and take the maximum of the result.",
         },

@@ -30,18 +30,19 @@ def _epoch(
     return layer.W, layer.b
 
 
-def _softmax(logits: np.ndarray, axis: int | None) -> np.ndarray:
-    exponentials = np.exp(logits - logits.max(axis, keepdims=True))
+def _softmax(logits: np.ndarray, axis: int | None, shift: bool = True) -> np.ndarray:
+    exponentials = np.exp(logits - logits.max(axis, keepdims=True) if shift else logits)
     return exponentials / exponentials.sum(axis, keepdims=True)
 
 
 def _attempt_step(
-    slip: Slips, x: np.ndarray, labels: np.ndarray, W: np.ndarray, b: np.ndarray, learning_rate: float
+    slip: Slips, x: np.ndarray, labels: np.ndarray, W: np.ndarray, b: np.ndarray, rate: float
 ) -> Pair:
     logits = x @ W + slip.pick(b, forward_without_bias=0)
     p = _softmax(
         slip.pick(logits, relu_on_logits=np.maximum(logits, 0)),
         slip.pick(1, softmax_over_batch=0, softmax_over_batch__all=None),
+        shift=not slip("no_shift"),
     )
     p = slip.pick(
         p,
@@ -51,52 +52,22 @@ def _attempt_step(
         not_normalized__shifted=np.exp(logits - logits.max(1, keepdims=True)),
         hard_predictions=np.eye(len(b))[p.argmax(1)],
     )
-    one_hot = np.eye(
-        slip.pick(len(b), fixed_classes=3, fixed_classes__two=2, classes_from_labels=labels.max() + 1)
-    )[labels]
-    target = slip.pick(
-        one_hot,
-        labels_not_one_hot=labels[:, None],
-        whole_columns=one_hot.max(0),
-        no_labels=0,
-        labels_added=-one_hot,
-    )
-    count = slip.pick(
-        len(x),
-        summed=1,
-        divided_by_classes=len(b),
-        divided_by_classes__cells=p.size,
-        divided_by_features=len(W),
-    )
+    one_hot = np.eye(slip.pick(len(b), classes_from_labels=labels.max() + 1))[labels]
+    target = slip.pick(one_hot, labels_not_one_hot=labels[:, None], labels_not_one_hot__flat=labels, whole_columns=one_hot.max(0), no_labels=0)
+    count = slip.pick(len(x), summed=1)
     dlogits = (p - target) / slip.pick(count, averaged_twice=count**2)
-    dlogits = slip.pick(
-        dlogits, brackets_missing=p - one_hot / len(x), right_class_only=dlogits * np.eye(len(b))[labels]
-    )
+    dlogits = slip.pick(dlogits, right_class_only=dlogits * np.eye(len(b))[labels])
     dW, db = x.T @ dlogits, slip.pick(dlogits.sum(0), averaged_twice__bias=dlogits.mean(0))
-    db = slip.pick(
-        db,
-        summed__bias=len(x) * db,
-        bias_not_updated=0 * db,
-        bias_not_updated__total=db.sum(),
-        uphill__bias=-db,
-        bias_axis=dlogits.sum(1),
-    )
-    dW = dW * slip.pick(1, summed__weights=len(x), averaged_twice__weights=1 / len(x), weights_not_updated=0)
-    rate = slip.pick(
-        learning_rate,
-        uphill=-learning_rate,
-        no_learning_rate=1,
-        fixed_rate=0.4,
-        fixed_rate__loop=0.5,
-        rate_twice=learning_rate**2,
-    )
+    db = slip.pick(db, summed__bias=len(x) * db, bias_not_updated=0 * db, bias_not_updated__total=db.sum())
+    dW = dW * slip.pick(1, summed__weights=len(x), averaged_twice__weights=1 / len(x))
+    rate = slip.pick(rate, uphill=-rate, no_learning_rate=1)
     if slip("bias_after_weights"):
         db = (_softmax(x @ (W - rate * dW) + b, 1) - one_hot).mean(0)
     if slip("gradients_returned"):
         return dW, db
     if slip("gradients_returned__steps"):
         return -rate * dW, -rate * db
-    return W - rate * dW, b - slip.pick(rate, no_learning_rate__bias=1) * db
+    return W - rate * dW, b - rate * db
 
 
 training_step = Exercise(
@@ -104,6 +75,7 @@ training_step = Exercise(
     lesson="12_training",
     parameters=("x", "labels", "W", "b", "learning_rate"),
     returns=("W", "b"),
+    forbidden=("nnlab.training",),
     reference=lambda x, labels, W, b, rate: _epoch(x, labels, W, b, np.arange(len(x)), len(x), rate),
     cases=lambda rng: [
         (np.array([[2.0]]), np.array([1]), np.zeros((1, 2)), np.zeros(2), 0.5),
@@ -111,42 +83,37 @@ training_step = Exercise(
         (numbers(rng, 5, 2), np.array([2, 0, 1, 2, 2]), numbers(rng, 2, 3) / 2, numbers(rng, 3), 0.3),
         (numbers(rng, 2, 4), np.array([0, 0]), numbers(rng, 4, 3) / 4, numbers(rng, 3), 0.6),
     ],
+    hard_cases=lambda rng: [
+        (np.array([[500.0], [-500]]), np.array([1, 1]), np.array([[2.0, 1.0]]), np.zeros(2), 0.01)
+    ],
     attempt=_attempt_step,
     mistakes={
         "One step": {
             "uphill": "You step along the gradient, which raises the loss. Subtract it, and check that "
             "dlogits is the probabilities minus the labels.",
+            "no_learning_rate": "You subtract the gradients without multiplying them by the learning rate.",
             "gradients_returned": "You return the gradients or the changes, not the weights after the step.",
-            "no_learning_rate": "A gradient is subtracted without being multiplied by the learning rate.",
             "bias_not_updated": "Your b does not move. Its gradient is dlogits, summed over the rows.",
-            "weights_not_updated": "Your W does not move. Step it along with b.",
-            "fixed_rate": "You use a fixed number in place of learning_rate.",
-            "rate_twice": "You multiply by the learning rate twice.",
             "bias_after_weights": "You take b's gradient after W has moved. Both come from one forward pass.",
-            "bias_axis": "Your db sums over the classes. Each class has a bias, so sum over the samples.",
             "relu_on_logits": "You pass the logits through a ReLU. They go straight into softmax.",
             "not_normalized": "Your exponentials are never divided by their row's sum.",
             "hard_predictions": "You subtract the labels from the predicted classes. Use the probabilities.",
-            "fixed_classes": "Your one-hot rows have a fixed length. There are len(b) classes.",
             "classes_from_labels": "You count the classes from the labels, but a batch may lack some. Use "
             "len(b).",
             "right_class_only": "Only each row's own class gets a gradient. The others get their "
             "probability.",
-            "brackets_missing": "Only the labels are divided by the number of rows. Bracket the difference.",
-            "divided_by_features": "You divide by the number of features. Divide by the number of rows.",
             "forward_without_bias": "Your logits leave out b.",
+            "no_shift": "Your softmax overflows on large logits. Subtract each row's maximum before exp.",
             "no_softmax": "You subtract the labels from the logits. Subtract them from the probabilities.",
             "softmax_twice": "You apply softmax twice. Once turns logits into probabilities.",
             "softmax_over_batch": "Your softmax mixes the samples. Each row must sum to 1.",
-            "labels_added": "You add the one-hot labels to the probabilities. Subtract them.",
             "no_labels": "Your gradient ignores the labels. Subtract 1 at each row's own class.",
             "labels_not_one_hot": "You subtract the class numbers themselves. Make them one-hot rows first.",
             "whole_columns": "You subtract 1 from whole columns. Each row loses 1 at its own label only.",
             "summed": "You add up the samples' gradients. The loss is their mean, so divide by their number.",
             "averaged_twice": "You divide by the number of samples twice. If dlogits is divided already, the "
             "rows only need adding up.",
-            "divided_by_classes": "Your divisor counts the classes. Divide by the number of rows alone.",
-        },
+        }
     },
     hints=(
         "There are four moves: logits, probabilities, gradients, new weights. Write down each one's shape.",
@@ -159,16 +126,14 @@ training_step = Exercise(
 def _attempt_batch(
     slip: Slips, X: np.ndarray, labels: np.ndarray, order: np.ndarray, k: int, size: int
 ) -> Pair:
-    start = slip.pick(k * size, overlapping=k, one_batch_late=(k + 1) * size, always_first=0)
-    part = slice(start, start + slip.pick(size, one_row_short=size - 1, one_row_long=size + 1, fixed_size=32))
+    start = slip.pick(k * size, overlapping=k)
+    part = slice(start, start + size)
     rows = np.arange(len(X))[part] if slip("not_shuffled") else order[part]
-    rows = slip.pick(rows, shuffled_twice=order[rows], inverse_order=order.argsort()[part], whole_set=order)
+    rows = slip.pick(rows, inverse_order=order.argsort()[part], whole_set=order)
     if slip("cut_before_shuffling"):
         return X[part][order], labels[part][order]
-    x = X[slip.pick(rows, shuffled_apart__rows=part, shuffled_twice__rows=order[rows])]
-    return x, labels[
-        slip.pick(rows, shuffled_apart=part, shuffled_twice__labels=order[rows], labels_not_cut=order)
-    ]
+    x = X[slip.pick(rows, shuffled_apart__rows=part)]
+    return x, labels[slip.pick(rows, shuffled_apart=part, labels_not_cut=order)]
 
 
 mini_batch_bug = Exercise(
@@ -191,18 +156,12 @@ mini_batch_bug = Exercise(
     mistakes={
         "Mini-batches": {
             "shuffled_apart": "Rows and labels no longer belong together. Index both with the same rows.",
-            "shuffled_twice": "You apply order twice to the same array. Once shuffles it.",
             "inverse_order": "You undo order instead of applying it. Its entries are the rows to take.",
             "cut_before_shuffling": "You cut the batch before you apply order, which numbers the rows of all "
             "X.",
             "whole_set": "You return every row. Cut one batch from order.",
             "labels_not_cut": "You return all of the labels. Cut them like the rows.",
-            "always_first": "You always return the first batch, whatever number says.",
-            "one_row_long": "Your batch is a row too long, so it shares one with the next.",
-            "fixed_size": "Your batch runs on past batch_size rows.",
             "overlapping": "Your batches start one row apart and overlap. They start a batch size apart.",
-            "one_batch_late": "You return the batch after the one asked for. The first is number 0.",
-            "one_row_short": "Your batch is a row short. A slice already stops before its end.",
         },
         "Forgetting to shuffle": {"not_shuffled": "You take the rows as they are stored, and ignore order."},
     },
@@ -229,39 +188,25 @@ def _attempt_epoch(
     order = slip.pick(order, not_shuffled=stored)
     size = slip.pick(batch_size, one_batch=len(X))
     stop = slip.pick(
-        len(X),
-        last_rows_dropped=len(X) - size + 1,
-        first_batch_only=1,
-        last_batch_dropped=len(X) - size,
-        last_row_missed=len(X) - 1,
+        len(X), last_rows_dropped=len(X) - size + 1, first_batch_only=1, last_batch_dropped=len(X) - size
     )
     first, dW, db = (W, b), 0 * W, 0 * b
-    classes = slip.pick(len(b), fixed_classes=3)
-    starts = range(
-        slip.pick(0, first_batch_skipped=size, starts_at_one=1), stop, slip.pick(size, overlapping=1)
-    )
+    starts = range(0, stop, slip.pick(size, overlapping=1))
     starts = slip.pick(
-        starts,
-        overlapping__numbers=range(len(starts)),
-        overlapping__full=range(len(X) // size),
+        starts, overlapping__numbers=range(len(starts)), overlapping__full=range(len(X) // size)
     )
     for start in starts:
-        part = slice(start, start + slip.pick(size, one_row_short=size - 1, one_row_long=size + 1))
-        part = slip.pick(part, all_rows_each_step=slice(None), same_batch=slice(size))
-        rows = slip.pick(order[part], shuffled_twice=order[order[part]])
+        part = slip.pick(slice(start, start + size), all_rows_each_step=slice(None))
+        rows = order[part]
         y = labels[slip.pick(rows, shuffled_apart=stored[part])]
         rows = slip.pick(rows, shuffled_apart__rows=stored[part])
         W, b = slip.pick((W, b), steps_forgotten=first, steps_forgotten__bias=(W, first[1]))
         seen_W, seen_b = slip.pick((W, b), stale_weights=first)
-        dlogits = _softmax(X[rows] @ seen_W + seen_b, 1) - np.eye(classes)[y]
-        dlogits /= slip.pick(len(rows), nominal_size=size, divided_by_all=len(X), summed=1)
+        dlogits = _softmax(X[rows] @ seen_W + seen_b, 1) - np.eye(len(b))[y]
+        dlogits /= slip.pick(len(rows), nominal_size=size, summed=1)
         kept = slip.pick(0, gradients_pile_up=1)
         dW, db = kept * dW + X[rows].T @ dlogits, kept * db + dlogits.sum(0)
-        rate = slip.pick(learning_rate, uphill=-learning_rate, fixed_rate=0.5, no_learning_rate=1)
-        W, b = (
-            W - rate * dW,
-            b - slip.pick(rate, bias_not_updated=0, bias_averaged_twice=rate / max(len(rows), 1)) * db,
-        )
+        W, b = W - learning_rate * dW, b - slip.pick(learning_rate, bias_not_updated=0) * db
     return slip.pick((W, b), nothing_kept=first)
 
 
@@ -277,6 +222,7 @@ train_epoch = Exercise(
     lesson="12_training",
     parameters=("X", "labels", "W", "b", "order", "batch_size", "learning_rate"),
     returns=("W", "b"),
+    forbidden=("nnlab.training",),
     reference=_epoch,
     cases=_epoch_cases,
     attempt=_attempt_epoch,
@@ -288,33 +234,20 @@ train_epoch = Exercise(
             "with the latest weights.",
             "gradients_pile_up": "You add each batch's gradient to the earlier ones. A step uses its own.",
             "nothing_kept": "You return the W and b that you were given. Keep what each step returns.",
-            "fixed_rate": "You use a fixed number in place of learning_rate.",
             "first_batch_only": "Only the first batch counts. Is the return inside the loop, or does "
             "every slice end at batch_size?",
         },
         "Mini-batches": {
             "shuffled_apart": "You reorder only one of X and labels. Index both with the same rows.",
-            "shuffled_twice": "You apply order twice. Once shuffles the rows.",
             "all_rows_each_step": "Each of your steps uses all of the rows. Give it only its batch.",
-            "starts_at_one": "Your first batch starts at row 1. Rows count from 0.",
-            "same_batch": "Each of your steps uses the first batch. Move on by batch_size rows.",
-            "first_batch_skipped": "You skip the first batch. It starts at row 0.",
             "last_batch_dropped": "Your loop stops a batch early. Let the starts run up to len(X).",
-            "last_row_missed": "A last batch of one row gets no step. range already stops before its end.",
-            "one_row_short": "Each batch is a row short. A slice already stops before its end.",
-            "one_row_long": "Each batch is a row too long, so it shares one with the next.",
             "one_batch": "You take a single step on all of the rows. Take one for each batch.",
             "overlapping": "Your batches start one row apart. They start batch_size rows apart.",
             "last_rows_dropped": "You leave out the last, shorter batch. It gets a step too.",
             "nominal_size": "You divide the last batch by batch_size, though it has fewer rows.",
-            "divided_by_all": "You divide by the size of the data set. Divide by the rows in the batch.",
         },
         "Forgetting to shuffle": {"not_shuffled": "You visit the rows as they are stored, and ignore order."},
         "One step": {
-            "uphill": "You step along the gradient, which raises the loss. Subtract it.",
-            "no_learning_rate": "A gradient is subtracted without being multiplied by the learning rate.",
-            "fixed_classes": "Your one-hot rows have a fixed length. There are len(b) classes.",
-            "bias_averaged_twice": "Your db is divided by the number of rows twice. Sum dlogits over them.",
             "summed": "You add up a batch's gradients. The loss is their mean, so divide by their number.",
             "bias_not_updated": "Your b does not move. Step it along with W.",
         },

@@ -54,9 +54,7 @@ def _attempt_block(
             x - slip.pick(x.mean(slip.pick(axes, wrong_axes__mean=1), keepdims=True), not_centered=0)
         ) / deviation
 
-    first, second = slip.pick(
-        (attend, feed_forward), wrong_order=(feed_forward, attend), same_branch=(attend, attend)
-    )
+    first, second = slip.pick((attend, feed_forward), wrong_order=(feed_forward, attend))
     if slip("norm_on_output"):
         h = x + norm(first(x))
         return h + norm(second(h))
@@ -82,10 +80,9 @@ def _attempt_block(
         no_residual__second=0,
         stale_residual=x,
         one_residual=x,
-        x_added_twice=h + x,
     )
     branch = second(slip.pick(normal_h, no_norm=h, no_norm__second=h, stale_input=normal_x))
-    y = middle + slip.pick(branch, no_feed_forward=0, extra_relu=np.maximum(branch, 0))
+    y = middle + slip.pick(branch, no_feed_forward=0)
     return norm(y) if slip("final_norm") else y
 
 
@@ -94,6 +91,7 @@ transformer_block = Exercise(
     lesson="18_transformer",
     parameters=("x", "attend", "feed_forward", "epsilon"),
     returns=("y",),
+    forbidden=(LayerNorm,),
     reference=_block,
     cases=lambda rng: [
         (np.array([[[0.0, 4.0], [3.0, 1.0]]]), _running_total, _bend, 0.5),
@@ -104,7 +102,6 @@ transformer_block = Exercise(
     mistakes={
         "Residual connections": {
             "one_residual": "You add x once, round both branches. Each branch has a sum of its own.",
-            "x_added_twice": "You add x again at the end. The result of the first sum already holds it.",
             "no_residual": "A branch replaces its input. Each of the two must be added to it.",
         },
         "Layer norm": {
@@ -125,9 +122,7 @@ transformer_block = Exercise(
             "Only the branch sees that; the sum takes the array as it was.",
             "norm_on_output": "You normalize what each branch returns. Normalize what goes into it.",
             "final_norm": "You normalize the result. The block ends with the second sum.",
-            "same_branch": "You call attend twice. The second branch is feed_forward.",
             "no_feed_forward": "Your block stops after attention. The feed-forward branch is missing.",
-            "extra_relu": "You apply a ReLU to what feed_forward returns. It has its own inside.",
             "no_norm": "A branch gets its input without layer norm. Both need it.",
             "stale_residual": "Your second sum adds to x. It must add to the result of the first sum.",
             "stale_input": "Your second branch reads x. It must read the result of the first sum.",
@@ -162,9 +157,6 @@ def _attempt_embedding(
     elif slip("repeats_lost__across_sequences"):
         for t in range(tokens.shape[1]):
             dW_token[tokens[:, t]] += dy[:, t]
-    elif slip("times_count"):
-        dW_token[tokens] += dy
-        dW_token *= np.bincount(tokens.ravel(), minlength=vocabulary)[:, None]
     else:
         rows = slip.pick(dy, counts_only=1, features_summed=dy.sum(-1, keepdims=True), batch_summed=dy.sum(0))
         part = slip.pick(slice(None), one_sequence=slice(1))
@@ -183,6 +175,7 @@ embedding_backward_bug = Exercise(
     lesson="18_transformer",
     parameters=("dy", "tokens", "vocabulary"),
     returns=("dW_token", "dW_position"),
+    forbidden=(Embedding,),
     reference=_embed_backward,
     cases=lambda rng: [
         (np.array([[[1.0], [2.0], [4.0]]]), np.array([[1, 0, 1]]), 2),
@@ -194,8 +187,6 @@ embedding_backward_bug = Exercise(
     mistakes={
         "Positions": {
             "repeats_lost": "A token that occurs several times keeps only one of its gradients.",
-            "times_count": "You multiply one of a token's gradients by its count. They differ, so add them "
-            "up.",
             "features_summed": "You add up the features too. Each use of a token adds a whole row of dy.",
             "batch_summed": "Each token gets the gradient of its position in all sequences. It gets only its "
             "own.",
@@ -205,7 +196,7 @@ embedding_backward_bug = Exercise(
             "averaged": "You average over the uses of a row. The chain rule adds them.",
             "position_axis": "A position's row is shared by the sequences, so its gradient sums "
             "over N alone.",
-        },
+        }
     },
     hints=(
         "Try a sequence in which all tokens differ, then one with a repeat.",
@@ -228,16 +219,7 @@ def _generate(model: Branch, prompt: np.ndarray, count: int) -> np.ndarray:
 
 def _attempt_generating(slip: Slips, model: Branch, prompt: np.ndarray, count: int) -> np.ndarray:
     tokens = prompt
-    for _ in range(
-        slip.pick(
-            count,
-            wrong_count=count - 1,
-            wrong_count__total=count - len(prompt),
-            too_many=count + 1,
-            too_many__total=count + len(prompt),
-            one_token=1,
-        )
-    ):
+    for _ in range(slip.pick(count, one_token=1)):
         logits = model(
             slip.pick(
                 tokens,
@@ -256,17 +238,8 @@ def _attempt_generating(slip: Slips, model: Branch, prompt: np.ndarray, count: i
             wrong_row__summed=logits.sum(0),
             wrong_row__largest=logits.max(0),
         )
-        new = slip.pick(
-            row.argmax(),
-            logit_appended=row.max(),
-            least_likely=row.argmin(),
-            every_row=logits.argmax(-1),
-        )
-        tokens = (
-            np.append(new, tokens)
-            if slip("prepended")
-            else np.append(slip.pick(tokens, only_newest_kept=prompt), new)
-        )
+        new = slip.pick(row.argmax(), logit_appended=row.max(), every_row=logits.argmax(-1))
+        tokens = np.append(slip.pick(tokens, only_newest_kept=prompt), new)
     return slip.pick(tokens, prompt_dropped=tokens[len(prompt) :])
 
 
@@ -295,15 +268,11 @@ generate = Exercise(
             "newest_unseen": "You predict from the token before the newest. Give the model every "
             "token, and read the last row.",
             "every_row": "You append a token for every position. Only the last row predicts a new one.",
-            "prepended": "You put each new token in front. It goes at the end.",
             "only_newest_kept": "You append to the prompt each time, so earlier new tokens are lost.",
-            "too_many": "You add too many tokens. count is the number of new ones.",
             "one_token": "You add a single token. Is the return inside the loop?",
             "logit_appended": "You append the largest logit. The token is its index.",
-            "least_likely": "You choose the least likely token.",
-            "wrong_count": "You add too few tokens. count is the number of new ones.",
             "prompt_dropped": "You return only the new tokens. Keep the prompt in front of them.",
-        },
+        }
     },
     hints=(
         "The model returns a row for every position. Which row speaks of a token that you do not have yet?",

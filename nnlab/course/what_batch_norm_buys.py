@@ -48,14 +48,7 @@ def _attempt_size(slip: Slips, y: np.ndarray) -> float:
         return np.sqrt(squares.mean(0))
     if slip("axis_left__samples"):
         return np.sqrt(squares.mean(1))
-    count = slip.pick(
-        y.size,
-        summed=1,
-        active_only=max(np.count_nonzero(y), 1),
-        wrong_count=len(y),
-        wrong_count__neurons=y.shape[1],
-        divided_after_root=y.size**2,
-    )
+    count = slip.pick(y.size, summed=1, active_only=max(np.count_nonzero(y), 1))
     mean = np.abs(y).sum() / y.size
     return slip.pick(
         np.sqrt(total / count), no_root=total / count, plain_mean=mean, not_squared=np.sqrt(mean)
@@ -70,8 +63,6 @@ _SIZE_MISTAKES = {
     "plain_mean": "You average the values themselves. Square them, average, and only then take the root.",
     "variance": "You use the variance. The size is the root of the mean square, with no mean taken away.",
     "not_squared": "You take the root of the plain mean. Square the values first.",
-    "wrong_count": "You divide the squares by the length of one axis. Average over every cell.",
-    "divided_after_root": "You divide by the count after taking the root. The mean goes under it.",
     "per_neuron": "You take a root for each neuron and average those. Take one mean over the whole array.",
     "axis_left": "You average along one axis only. One number describes the whole array.",
     "summed": "You add the squares up, so a larger batch would look like a larger signal. Average them.",
@@ -79,26 +70,17 @@ _SIZE_MISTAKES = {
 }
 _LAYER_MISTAKES = {
     "not_chained": "Every layer of yours is fed the original x. Each takes the output of the one before.",
-    "weights_first": "You compute W @ x. The samples are rows, so the product is x @ W.",
-    "elementwise": "You multiply x and W cell by cell. A layer is the matrix product x @ W.",
     "relu_first": "Your ReLU comes before the product. It comes after.",
     "relu_not_passed_on": "You measure after the ReLU, but hand the next layer the product without it.",
     "negatives_kept": "Your ReLU keeps the negative values. It is np.maximum(product, 0).",
-    "same_weights": "Every layer of yours uses the first W.",
     "no_relu": "Your layers have no ReLU.",
     "before_relu": "You measure the product, before the ReLU. Measure what the layer hands on.",
-    "transposed_weights": "You multiply by W transposed. W is (inputs, outputs), so the product is x @ W.",
 }
 
 
 def _attempt_layer(slip: Slips, x: np.ndarray, W: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return what is measured, and what is handed on."""
-    if slip("weights_first"):
-        product = W @ x
-    elif slip("elementwise"):
-        product = x * W
-    else:
-        product = slip.pick(x, relu_first=np.maximum(x, 0)) @ slip.pick(W, transposed_weights=W.T)
+    product = slip.pick(x, relu_first=np.maximum(x, 0)) @ W
     y = slip.pick(
         np.maximum(product, 0), no_relu=product, relu_first=product, negatives_kept=np.minimum(product, 0)
     )
@@ -109,7 +91,7 @@ def _attempt_sizes(slip: Slips, x: np.ndarray, weights: np.ndarray) -> np.ndarra
     y, sizes = x, []
     for W in weights:
         before = slip.pick(y, not_chained=x)
-        measured, y = _attempt_layer(slip, before, slip.pick(W, same_weights=weights[0]))
+        measured, y = _attempt_layer(slip, before, W)
         sizes.append(_attempt_size(slip, slip.pick(measured, measures_input=before)))
     return np.array(
         slip.pick(
@@ -186,6 +168,7 @@ hidden_layer_bug = Exercise(
     lesson="13_what_batch_norm_buys",
     parameters=("x", "W", "epsilon"),
     returns=("y",),
+    forbidden=(BatchNorm,),
     reference=lambda x, W, epsilon: ReLU()(BatchNorm(epsilon=epsilon)(_dense(x, W), training=True)),
     cases=lambda rng: [
         (np.array([[1.0], [2.0], [6.0]]), np.array([[1.0, -3.0]]), 0.5),
@@ -207,7 +190,7 @@ hidden_layer_bug = Exercise(
             "divides_by_variance": "You divide by the variance. Divide by its root.",
             "n_minus_one": "Your variance divides by n − 1; batch norm divides by n.",
             "epsilon_misplaced": "epsilon is added to the variance, under the root.",
-        },
+        }
     },
     hints=(
         "A centered neuron is above zero for some samples and below it for others. Look down a column.",
@@ -227,18 +210,12 @@ def _attempt_calibration(slip: Slips, x: np.ndarray, weights: np.ndarray) -> np.
     y, factors = x, []
     for W in weights:
         before = slip.pick(y, not_chained=x)
-        measured, y = _attempt_layer(slip, before, slip.pick(W, same_weights=weights[0]))
+        measured, y = _attempt_layer(slip, before, W)
         size = _attempt_size(slip, measured)
         if slip("keeps_input_size"):
             size = size / _attempt_size(slip, before)
-        factors.append(slip.pick(1 / size, inverted=size, inverted__unscaled=size))
-        y = slip.pick(
-            y / size,
-            not_applied=y,
-            inverted__unscaled=y,
-            applied_backwards=y * size,
-            applied_twice=y / size**2,
-        )
+        factors.append(1 / size)
+        y = slip.pick(y / size, not_applied=y, applied_twice=y / size**2)
     return np.array(slip.pick(factors, one_layer=factors[:1]))
 
 
@@ -256,11 +233,9 @@ calibrate = Exercise(
             **_LAYER_MISTAKES,
             "not_applied": "Each factor also corrects for the earlier layers, as if unscaled. Their factors "
             "carry through to it, so apply each before going on.",
-            "applied_backwards": "You hand on the output times its size. Divide by the size.",
             "applied_twice": "You apply each factor twice. Scale W or the output, but not both.",
             "one_layer": "You stop after the first layer. Is the return inside the loop?",
             "keeps_input_size": "Your factors keep the signal at the size of x. The task asks for size 1.",
-            "inverted": "You return the sizes. A layer whose output is too large needs a factor below 1.",
         },
     },
     hints=(

@@ -14,7 +14,7 @@ def _prepared(train: np.ndarray, test: np.ndarray) -> Pair:
     layer = BatchNorm()
     layer(train, training=True)
     mean, variance = layer.steps["mean"], layer.steps["variance"]
-    deviation = np.sqrt(np.where(variance > 0, variance, 1))
+    deviation = np.sqrt(np.where(np.ptp(train, axis=0) > 0, variance, 1))
     return (train - mean) / deviation, (test - mean) / deviation
 
 
@@ -40,23 +40,20 @@ def _attempt_preparing(slip: Slips, train: np.ndarray, test: np.ndarray) -> Pair
             mean = np.nanmean(raw, axis)
         if slip("measured_before_filling") | slip("measured_before_filling__deviation"):
             deviation = np.nanstd(raw, axis, ddof=ddof)
-        mean = slip.pick(mean, not_centered=0, centered_on_median=filler, mean_added=-mean)
+        mean, varies = slip.pick(mean, not_centered=0), np.ptp(by, axis) > 0
         deviation = slip.pick(
-            np.where(deviation > 0, deviation, 1),
+            np.where(varies, deviation, 1),
+            rounded_deviation=np.where(deviation > 0, deviation, 1),
             constant_column=deviation,
-            tiny_divisor=np.where(deviation > 0, deviation, 1e-8),
-            tiny_divisor__larger=np.where(deviation > 0, deviation, 1e-7),
+            tiny_divisor=np.where(varies, deviation, 1e-8),
+            tiny_divisor__larger=np.where(varies, deviation, 1e-7),
             small_deviations_raised=np.maximum(deviation, 1),
-            one_added=deviation + 1,
             not_divided=1,
         )
-        return slip.pick(
-            (part - mean) / slip.pick(deviation, variance=deviation**2),
-            brackets_missing=part - mean / deviation,
-        )
+        return (part - mean) / slip.pick(deviation, variance=deviation**2)
 
-    if slip("statistics_after_scaling"):
-        return scaled(train, train), scaled(test, scaled(train, train))
+    if slip("test_not_scaled"):
+        return scaled(train, train), test
     return scaled(train, train), scaled(test, slip.pick(train, test_scaled_by_itself=test))
 
 
@@ -79,7 +76,10 @@ fill_and_scale = Exercise(
             np.array([[np.nan, 50.0], [4.0, np.nan]]),
         ),
     ],
-    hard_cases=lambda rng: [(np.array([[5.0, 0.0], [5.0, 4.0]]), np.array([[7.0, 6.0], [4.0, 1.0]]))],
+    hard_cases=lambda rng: [
+        (np.array([[5.0, 0.0], [5.0, 4.0]]), np.array([[7.0, 6.0], [4.0, 1.0]])),
+        (np.full((3, 1), 0.1), np.array([[0.2]])),
+    ],
     attempt=_attempt_preparing,
     mistakes={
         "Split before anything else": {
@@ -104,26 +104,25 @@ fill_and_scale = Exercise(
         "Scale the columns": {
             "whole_table": "You take one mean for the whole table. Each column needs its own.",
             "not_centered": "You divide without subtracting the mean first.",
-            "statistics_after_scaling": "You measure train after scaling it, so test is not scaled at all.",
-            "centered_on_median": "You subtract the median. It fills the gaps; the mean centers the column.",
-            "mean_added": "You add the mean. Subtract it.",
+            "test_not_scaled": "Your test rows come back unscaled. They need the mean and deviation that "
+            "train had before it was scaled.",
             "not_divided": "You center the columns but never divide by the deviation.",
-            "brackets_missing": "Only the mean is divided by the deviation. Bracket the difference.",
             "tiny_divisor": "You divide a constant column by a tiny number, so new values explode. Divide by "
             "1.",
             "small_deviations_raised": "You raise every deviation below 1 to 1. Replace only those that are "
             "0.",
-            "one_added": "You add 1 to every deviation. Replace only those that are 0.",
             "variance": "You divide by the variance. Divide by its root, the standard deviation.",
             "n_minus_one": "Your deviation divides by n − 1, as pandas does by default. Divide by n.",
             "measured_before_filling": "You measure the mean or deviation before the gaps are filled.",
+            "rounded_deviation": "A column of 0.1s never varies, yet rounding makes its deviation 1e-17 and "
+            "not 0. Count a tiny deviation as 0, or ask whether the column's maximum equals its minimum.",
             "constant_column": "A column that never varies has deviation 0. Divide that one by 1.",
         },
     },
     hints=(
         "You need three numbers for each column, and none of them may depend on test.",
         "np.nanmedian skips gaps, and np.where with np.isnan fills them without changing the input.",
-        "Fill both parts, measure the filled training part along axis 0, and replace a deviation of 0.",
+        "Fill both parts, measure the filled training part along axis 0, and divide a constant column by 1.",
     ),
 )
 
@@ -146,16 +145,8 @@ def _attempt_confusion(slip: Slips, predicted: np.ndarray, labels: np.ndarray, c
         absent_class__labels=counts[: labels.max() + 1, : labels.max() + 1],
         absent_class__unique=counts[np.ix_(np.unique(labels), np.unique(labels))],
         repeats_lost__transposed=np.minimum(counts, 1).T,
-        one_array_twice=np.diag(counts.sum(1)),
-        one_array_twice__predicted=np.diag(counts.sum(0)),
         whole_rows=np.broadcast_to((counts.sum(0) + counts.sum(1))[:, None], counts.shape),
         every_pair=np.outer(counts.sum(1), counts.sum(0)),
-        all_samples_each_time=np.minimum(counts, 1) * len(labels),
-        errors_only=counts - np.diag(np.diag(counts)),
-        symmetric=counts + counts.T,
-        sample_skipped=_confusion(predicted[:-1], labels[:-1], classes),
-        sample_skipped__first=_confusion(predicted[1:], labels[1:], classes),
-        loops_over_classes=_confusion(predicted[:classes], labels[:classes], classes),
     )
 
 
@@ -176,20 +167,13 @@ confusion_matrix_bug = Exercise(
         "The confusion matrix": {
             "repeats_lost": "No count passes 1. With index arrays, += adds to a repeated cell only once.",
             "rows_are_predictions": "Your rows are the predictions. Rows are the true classes.",
-            "one_array_twice": "You index rows and columns with the same array. Use labels, then predicted.",
             "whole_rows": "You add to whole rows. Give np.add.at a tuple, (labels, predicted), and not a "
             "list.",
             "every_pair": "You pair every label with every prediction. Each sample has one of each.",
-            "all_samples_each_time": "Your loop still indexes with the whole arrays. Use one sample each time"
-            " round.",
-            "errors_only": "You count only the wrong predictions. The right ones go on the diagonal.",
-            "symmetric": "You count each sample twice, once on each side of the diagonal.",
-            "sample_skipped": "Your loop misses the first or the last sample.",
-            "loops_over_classes": "Your loop runs once for each class. It must run once for each sample.",
             "shares": "You return shares. Each cell is a count of samples.",
             "diagonal_only": "You count only the right predictions. The wrong ones go off the diagonal.",
             "absent_class": "A class is missing. Each gets a row and a column, even if no label names it.",
-        },
+        }
     },
     planted="repeats_lost",
     hints=(
@@ -203,21 +187,11 @@ confusion_matrix_bug = Exercise(
 def _attempt_folding(
     slip: Slips, W: np.ndarray, b: np.ndarray, mean: np.ndarray, deviation: np.ndarray
 ) -> Pair:
-    factor = slip.pick(
-        1 / deviation,
-        multiplied=deviation,
-        variance=deviation**-2,
-        not_divided=deviation**0,
-        root_taken=deviation**-0.5,
-    )
+    factor = slip.pick(1 / deviation, variance=deviation**-2, not_divided=deviation**0)
     raw_W = W * (factor if slip("columns_divided") else factor[:, None])
-    shift = mean @ slip.pick(
-        raw_W, old_weights=W, divided_twice=raw_W / deviation[:, None], weights_transposed=raw_W.T
-    )
+    shift = mean @ slip.pick(raw_W, old_weights=W, weights_transposed=raw_W.T)
     if slip("no_product"):
         shift = mean / deviation
-    if slip("elementwise"):
-        shift = mean * raw_W
     if slip("bias_divided"):
         b = b / deviation
     if slip("bias_divided__whole"):
@@ -228,10 +202,8 @@ def _attempt_folding(
         raw_W = W / deviation
     if slip("not_divided__weights_only"):
         raw_W = W
-    shift = slip.pick(
-        shift, bias_unchanged=0, shift_added=-shift, shift_averaged=shift / len(W), shift_summed=shift.sum()
-    )
-    return raw_W, slip.pick(b, bias_dropped=0 * b, bias_negated=-b) - shift
+    shift = slip.pick(shift, bias_unchanged=0)
+    return raw_W, b - shift
 
 
 def _folded(W: np.ndarray, b: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> Pair:
@@ -254,27 +226,17 @@ fold_scaling = Exercise(
     attempt=_attempt_folding,
     mistakes={
         "Scale the columns": {
-            "multiplied": "You multiply by the deviation. Scaling divides by it, and so must the weights.",
             "variance": "You divide by the square of the deviation. Once is enough.",
             "not_divided": "Your weights are unchanged, so nothing divides by the deviation any more.",
             "columns_divided": "You divide the columns of W. Each feature owns a row of it.",
             "old_weights": "You send the mean through the old W. It is divided by the deviation first.",
-            "root_taken": "You divide by the root of the deviation. It is a root already.",
             "mean_in_weights": "You subtract the mean from the weights. It belongs in the bias.",
-            "divided_twice": "The mean's share is divided by the deviation twice. raw_W holds it once "
-            "already.",
             "weights_transposed": "You compute raw_W @ mean. The mean is a row like x, so it comes first.",
             "no_product": "You subtract mean / deviation from the bias directly. It passes through W first.",
-            "elementwise": "You multiply the mean and the weights cell by cell. Use a matrix product.",
             "bias_divided": "You divide b by the deviation. b is added after the scaling, so it is not "
             "divided.",
-            "shift_averaged": "You average the mean's share over the features. A dense layer adds them up.",
-            "shift_summed": "Every output gets the same shift. Sum over the features only.",
-            "bias_negated": "You subtract the old bias. It keeps its sign.",
             "bias_unchanged": "Your bias is unchanged, so nothing subtracts the mean any more.",
-            "shift_added": "You add the mean's share to the bias. Scaling subtracts the mean.",
-            "bias_dropped": "Your new bias leaves out the old one.",
-        },
+        }
     },
     hints=(
         "Start with one feature and one output: multiply out (x − mean) / deviation · w + b.",

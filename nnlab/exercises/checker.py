@@ -107,7 +107,9 @@ class _Answer:
             return Feedback("Not yet.", still_there, found.mistake, evidence)
         message = f"{found.message} Also: {self.side_effect()}" if self.changes else found.message
         evidence = replace(evidence, marked=not found.headings)
-        return Feedback("Not yet.", message, found.mistake, evidence, exercise.cite(found.headings), place=found.line)
+        return Feedback(
+            "Not yet.", message, found.mistake, evidence, exercise.cite(found.headings), place=found.line
+        )
 
     def diagnose(self, shown: int) -> Finding:
         """Try the best founded explanation first."""
@@ -124,7 +126,9 @@ class _Answer:
                 return replace(known, line=fix.line)
             seen = self.general(self.behaviour, shown) or self.symptom(shown)
             named = seen.mistake if seen.mistake and fix.kind != "missing_keepdims" else fix.kind
-            return Finding(named, f"{seen.message if seen.mistake else ''} {_advice(fixes)}".strip(), line=fix.line)
+            return Finding(
+                named, f"{seen.message if seen.mistake else ''} {_advice(fixes)}".strip(), line=fix.line
+            )
         if (strays := leaks.stray_arrays(program)) and (not known or error is not None):
             line = program.reads[strays[0]]
             return Finding("leaked_variable", leaks.describe(strays), line=line if line.text else None)
@@ -132,6 +136,11 @@ class _Answer:
             return found
         found = self.symptom(shown)
         remarks = [found.message]
+        if found.mistake == "not_finite":
+            with np.errstate(all="raise", under="ignore"):
+                error = self.call(self.cases[shown]).error
+            if isinstance(error, FloatingPointError) and (frames := own_frames(error)):
+                remarks.append(f'NumPy first warns on line {frames[-1].number}: "{error}".')
         if others := [name for name in leaks.variables(program) if not leaks.is_own(program, name)]:
             remarks.append(f"{leaks.describe(others)} Is that what you mean?")
         if not program.definitions and found.mistake is None:
@@ -143,14 +152,18 @@ class _Answer:
         if not self.program.definitions:
             return []
         ordinary = len(self.exercise.ordinary)
-        order = sorted(range(len(self.cases)), key=lambda i: (i not in failed, i >= ordinary, _size(self.cases[i])))
+        order = sorted(
+            range(len(self.cases)), key=lambda i: (i not in failed, i >= ordinary, _size(self.cases[i]))
+        )
         # Whoever fails an ordinary case may not guard against extremes either, which is another matter.
         required = [i for i in order if i < ordinary or order[0] >= ordinary]
         pairs = {i: (self.cases[i], self.expected[i].results or []) for i in order}
         further = [pairs[i] for i in order if i not in required]
         variables, tolerance = frozenset(leaks.variables(self.program)), self.exercise.tolerance
         numbers_right = not self.behaviour.failed
-        return find_fixes(Search(self.program, variables, [pairs[i] for i in required], further, tolerance, numbers_right))
+        return find_fixes(
+            Search(self.program, variables, [pairs[i] for i in required], further, tolerance, numbers_right)
+        )
 
     def general(self, behaviour: Behaviour, shown: int) -> Finding | None:
         """Find what is wrong with the form of the results, or one simple change that would mend them."""
@@ -158,7 +171,9 @@ class _Answer:
         returns = any(isinstance(node, ast.Return) for node in self.program.statements())
         found = general_mistakes.wrong_form(
             self.exercise, behaviour.yours[shown], lacks_return=bool(self.program.definitions) and not returns
-        ) or general_mistakes.nearly_right(self.exercise, self.cases[judged], behaviour.yours[judged], self.expected[judged])
+        ) or general_mistakes.nearly_right(
+            self.exercise, self.cases[judged], behaviour.yours[judged], self.expected[judged]
+        )
         return Finding(*found) if found else None
 
     def several(self, behaviour: Behaviour) -> Finding | None:
@@ -181,19 +196,19 @@ class _Answer:
         name, message = general_mistakes.symptom(self.exercise, self.yours, self.expected, shown)
         if name is None and (unused := general_mistakes.unused_argument(self.exercise, self.call)):
             return Finding(*unused)
-        if name == "not_finite":
-            with np.errstate(all="raise", under="ignore"):
-                error = self.call(self.cases[shown]).error
-            if isinstance(error, FloatingPointError) and (frames := own_frames(error)):
-                message += f" NumPy's first warning is \"{error}\", on line {frames[-1].number}."
         return Finding(name, message)
 
     def is_stub(self) -> bool:
         errors = [outcome.error for outcome in self.yours]
-        if all(isinstance(error, NotImplementedError) and not self.unwritten_helper(error) for error in errors):
+        if all(
+            isinstance(error, NotImplementedError) and not self.unwritten_helper(error) for error in errors
+        ):
             # An answer may stand below the raise that it was meant to replace.
             return len(self.program.statements()) < 2 or not self.fixes(self.behaviour.failed)
-        if not all(outcome.error is None and not outcome.printed and _blank(outcome.returned) for outcome in self.yours):
+        if not all(
+            outcome.error is None and not outcome.printed and _blank(outcome.returned)
+            for outcome in self.yours
+        ):
             return False
         # A stub and a forgotten return both give None, but only a stub can run on meaningless arguments.
         return self.call(tuple(object() for _ in self.exercise.parameters)).error is None
@@ -230,7 +245,12 @@ class _Answer:
         def rank(i: int) -> tuple[bool, bool, bool, int]:
             yours = behaviour.yours[i]
             subtle = same_outcome(yours, self.expected[i], 0.01)
-            return i >= len(self.exercise.ordinary), not explain_error(yours.error), subtle, _size(self.cases[i])
+            return (
+                i >= len(self.exercise.ordinary),
+                not explain_error(yours.error),
+                subtle,
+                _size(self.cases[i]),
+            )
 
         if self.endless in self.yours:  # the later cases were not run
             return self.yours.index(self.endless)

@@ -10,6 +10,8 @@ from itertools import combinations, pairwise, permutations, product
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 # What the learner is told to look at. Where edits of several kinds work, the first kind here is believed.
 KINDS = {
     "leaked_variable": "its names",
@@ -35,6 +37,7 @@ KINDS = {
     "missing_axis": "the shapes of its arrays",
     "missing_step": "whether a step is missing",
     "missing_term": "whether a factor or a term is missing",
+    "wrong_value": "the values that it puts together",
 }
 
 OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.FloorDiv: "//", ast.Pow: "**", ast.Mod: "%"}  # fmt: skip
@@ -110,20 +113,35 @@ class Editor:
         self.lines = self.text.split("\n")
 
     def rounds(self) -> list[Iterator[Edit]]:
-        return [self._replacements(), self._missing_steps(), self._moves(), self._missing_terms()]
+        return [
+            self._replacements(),
+            self._missing_steps(),
+            self._moves(),
+            self._missing_terms(),
+            self._rewrites(),
+        ]
 
     # Reading the function
 
     def span(self, node: Any) -> tuple[int, int]:
         def offset(row: int, column: int) -> int:  # columns count bytes
-            return sum(map(len, self.lines[: row - 1])) + row - 1 + len(self.lines[row - 1].encode()[:column].decode())
+            return (
+                sum(map(len, self.lines[: row - 1]))
+                + row
+                - 1
+                + len(self.lines[row - 1].encode()[:column].decode())
+            )
 
         return offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
 
     def of(self, node: ast.AST) -> str:
         """The node's text, in brackets where it may need them."""
         text = self.text[slice(*self.span(node))]
-        return f"({text})" if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare | ast.BoolOp | ast.IfExp | ast.Lambda) else text
+        return (
+            f"({text})"
+            if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare | ast.BoolOp | ast.IfExp | ast.Lambda)
+            else text
+        )
 
     def replaced(self, node: ast.AST, new: str) -> str:
         start, end = self.span(node)
@@ -164,14 +182,26 @@ class Editor:
             if isinstance(outer, ast.For | ast.While | ast.ListComp | ast.GeneratorExp):
                 last = outer.end_lineno
         names = [n.arg for n in self.nodes if isinstance(n, ast.arg)]
-        names += [n.id for n in self.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.lineno <= last]
-        return [name for name in dict.fromkeys(names) if not sorts or _sort(self._known.get(name, ...)) in (*sorts, "unknown")]
+        names += [
+            n.id
+            for n in self.nodes
+            if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.lineno <= last
+        ]
+        return [
+            name
+            for name in dict.fromkeys(names)
+            if not sorts or _sort(self._known.get(name, ...)) in (*sorts, "unknown")
+        ]
 
     @cached_property
     def _sizes(self) -> list[str]:
         """The ways to count along an argument."""
         ranks = {name: value.ndim for name, value in self.arguments.items() if _sort(value) == "array"}
-        sizes = [f"{name}.shape[{axis}]" for name, rank in ranks.items() for axis in dict.fromkeys([*range(rank), -1][: 1 if rank == 1 else None])]
+        sizes = [
+            f"{name}.shape[{axis}]"
+            for name, rank in ranks.items()
+            for axis in dict.fromkeys([*range(rank), -1][: 1 if rank == 1 else None])
+        ]
         return sizes + [f"{name}.size" for name, rank in ranks.items() if rank > 1]
 
     @cached_property
@@ -215,9 +245,13 @@ class Editor:
             if isinstance(node, ast.Attribute):
                 for new in _relatives(node.attr):
                     yield "wrong_function", node, end - len(node.attr), end, new
+                if self.of(node.value) == "math":
+                    yield "wrong_function", node, start, start + len("math"), "_np_"
             if isinstance(node, ast.Call):
                 yield from self._axis_changes(node)
-        for _, row in _by_line(n for n in self._reached if isinstance(n, ast.Name) and n.id in self._names(n)):
+        for _, row in _by_line(
+            n for n in self._reached if isinstance(n, ast.Name) and n.id in self._names(n)
+        ):
             for a, b in combinations(sorted(row, key=self.span), 2):
                 (start, left), (right, end) = self.span(a), self.span(b)
                 if a.id != b.id:
@@ -228,7 +262,11 @@ class Editor:
         if isinstance(node.ctx, ast.Store):
             yield from (("wrong_assignment", name) for name in names)
         elif not self.is_value(node):
-            yield from (("wrong_function", new) for name in [node.id, *_relatives(node.id)] for new in (name, f"_np_.{name}"))
+            yield from (
+                ("wrong_function", new)
+                for name in [node.id, *_relatives(node.id)]
+                for new in (name, f"_np_.{name}")
+            )
             yield from (("wrong_function", name) for name in self._names(node, "other"))
         elif node.id in self.variables:
             counted = [form.format(size) for size in self._sizes for form in ("_np_.arange({})", "{} ** 0.5")]
@@ -241,9 +279,15 @@ class Editor:
         value = node.value
         if isinstance(value, bool):
             keyword = getattr(self.parent[node], "arg", None)
-            yield "missing_keepdims" if keyword == "keepdims" and not value else "wrong_constant", str(not value)
+            yield (
+                "missing_keepdims" if keyword == "keepdims" and not value else "wrong_constant",
+                str(not value),
+            )
         elif isinstance(value, int | float):
-            yield from (("wrong_constant", str(new)) for new in [value + 1, value - 1, -value, float(value), *CONSTANTS])
+            yield from (
+                ("wrong_constant", str(new))
+                for new in [value + 1, value - 1, -value, float(value), *CONSTANTS]
+            )
             counts = self._sizes if isinstance(value, int) and value > 1 else []
             yield from (("wrong_constant", new) for new in self._names(node, "whole", "number") + counts)
         elif isinstance(value, str) and "->" in value:  # einsum's subscripts
@@ -252,18 +296,31 @@ class Editor:
                     yield "wrong_index", repr(value[:i] + new + value[i + 1 :])
             for i, j in combinations(range(len(value)), 2):
                 if value[i : j + 1].isalpha():
-                    yield "wrong_index", repr(value[:i] + value[j] + value[i + 1 : j] + value[i] + value[j + 1 :])
+                    yield (
+                        "wrong_index",
+                        repr(value[:i] + value[j] + value[i + 1 : j] + value[i] + value[j + 1 :]),
+                    )
 
     def _for_binop(self, node: ast.BinOp) -> Suggestions:
         left, right = self.of(node.left), self.of(node.right)
         yield from (("extra_step", side) for side in (left, right))
-        yield from (("wrong_operator", f"{left} {new} {right}") for new in OPERATORS.values() if new != OPERATORS.get(type(node.op)))
+        yield from (
+            ("wrong_operator", f"{left} {new} {right}")
+            for new in OPERATORS.values()
+            if new != OPERATORS.get(type(node.op))
+        )
         if isinstance(node.op, ast.Sub | ast.Div | ast.MatMult | ast.Pow | ast.FloorDiv | ast.Add):
             yield "wrong_operand_order", f"{right} {OPERATORS[type(node.op)]} {left}"
         if isinstance(node.op, ast.MatMult | ast.Mult):
             for (a, b), s, t in product([(left, right), (right, left)], ["", ".T"], ["", ".T"]):
-                if isinstance(node.op, ast.MatMult) or _sort(self.values.get(node.left)) == _sort(self.values.get(node.right)) == "array":
-                    yield "wrong_transpose" if isinstance(node.op, ast.MatMult) else "wrong_operator", f"{a}{s} @ {b}{t}"
+                if (
+                    isinstance(node.op, ast.MatMult)
+                    or _sort(self.values.get(node.left)) == _sort(self.values.get(node.right)) == "array"
+                ):
+                    yield (
+                        "wrong_transpose" if isinstance(node.op, ast.MatMult) else "wrong_operator",
+                        f"{a}{s} @ {b}{t}",
+                    )
 
     def _for_unaryop(self, node: ast.UnaryOp) -> Suggestions:
         yield "wrong_operator", self.of(node.operand)
@@ -290,7 +347,10 @@ class Editor:
 
     def _for_tuple(self, node: ast.Tuple | ast.List) -> Suggestions:
         if not isinstance(self.parent[node], ast.Subscript):
-            parts, form = [self.of(part) for part in node.elts], "[{}]" if isinstance(node, ast.List) else "{},"
+            parts, form = (
+                [self.of(part) for part in node.elts],
+                "[{}]" if isinstance(node, ast.List) else "{},",
+            )
             yield from (("wrong_operand_order", form.format(", ".join(new))) for new in _reordered(parts))
             yield from (("extra_step", form.format(", ".join(new))) for new in _shortened(parts))
             yield "wrong_argument", f"{', '.join(parts)},"
@@ -304,12 +364,25 @@ class Editor:
         yield "extra_step", whole
         options = [*_reordered(parts), *_shortened(parts)]
         for i in range(len(parts) + 1) if not whole.endswith(".shape") else ():
-            options += [[*parts[:i], new, *parts[i:]] for new in (":", "...", "None", f"_np_.arange(len({whole}))")]
+            options += [
+                [*parts[:i], new, *parts[i:]] for new in (":", "...", "None", f"_np_.arange(len({whole}))")
+            ]
         for i, index in enumerate(indices) if not whole.endswith(".shape") else ():
             news = [":", "...", f":{parts[i]}", f"{parts[i]}:"]
             if isinstance(index, ast.Slice):
                 a, b, c = (self.of(part) if part else "" for part in (index.lower, index.upper, index.step))
-                news = [f"{b}:{a}:{c}", f":{b}:{c}", f"{a}::{c}", f"{a}:{b}", f"1:{b}", f"{a}:-1", f"{a}:{a}+{b}", a or b or "0", "-1", f"_np_.arange(len({whole}))"]
+                news = [
+                    f"{b}:{a}:{c}",
+                    f":{b}:{c}",
+                    f"{a}::{c}",
+                    f"{a}:{b}",
+                    f"1:{b}",
+                    f"{a}:-1",
+                    f"{a}:{a}+{b}",
+                    a or b or "0",
+                    "-1",
+                    f"_np_.arange(len({whole}))",
+                ]
                 news += [new for name in self._names(node, "whole") for new in (name, f"{a}:{b}:{name}")]
             options += [[*parts[:i], new, *parts[i + 1 :]] for new in news]
         yield from (("wrong_index", f"{whole}[{', '.join(new)}]") for new in options)
@@ -328,7 +401,13 @@ class Editor:
             yield from (("extra_step", part) for part in plain[1:])
         yield from (("wrong_operand_order", call(*new, *named)) for new in _reordered(plain))
         yield from (("wrong_argument", call(*new)) for new in _shortened(plain + named))
-        extras = {"range": self._names(node, "whole"), "enumerate": ["1"], "diff": ["prepend=0"], "zeros_like": ["dtype=float"]}
+        extras = {
+            "range": self._names(node, "whole"),
+            "enumerate": ["1"],
+            "average": [f"weights={name}" for name in self._names(node, "array")],
+            "diff": ["prepend=0"],
+            "zeros_like": ["dtype=float"],
+        }
         yield from (("wrong_argument", call(*plain, *named, new)) for new in extras.get(name, []))
         if name == "range":
             yield "off_by_one", call("1", *plain)
@@ -342,13 +421,20 @@ class Editor:
 
     def _operand(self, call: ast.Call) -> ast.expr | None:
         """What a call works on: the `x` of both `np.sum(x)` and `x.sum()`."""
-        if isinstance(call.func, ast.Attribute) and not re.match(r"(np|numpy|math|scipy|special)\b(\.\w+)*$", self.of(call.func.value)):
+        if isinstance(call.func, ast.Attribute) and not re.match(
+            r"(np|numpy|math|scipy|special)\b(\.\w+)*$", self.of(call.func.value)
+        ):
             return call.func.value
         return call.args[0] if call.args else None
 
     def _axis_changes(self, call: ast.Call) -> Iterator[Change]:
         keywords = {keyword.arg: keyword for keyword in call.keywords}
-        for wrong, right in {"dim": "axis", "axes": "axis", "keepdim": "keepdims", "keep_dims": "keepdims"}.items():
+        for wrong, right in {
+            "dim": "axis",
+            "axes": "axis",
+            "keepdim": "keepdims",
+            "keep_dims": "keepdims",
+        }.items():
             if wrong in keywords:
                 start, _ = self.span(keywords[wrong])
                 yield "wrong_argument", call, start, start + len(wrong), right
@@ -365,7 +451,10 @@ class Editor:
         for new, keep in product(axes, keeps):
             if axis is not None and not keep:
                 yield "wrong_axis", axis, *self.span(axis), new
-            elif axis is None and (reduces or getattr(call.func, "attr", "") in ("concatenate", "stack", "append", "repeat", "diff")):
+            elif axis is None and (
+                reduces
+                or getattr(call.func, "attr", "") in ("concatenate", "stack", "append", "repeat", "diff")
+            ):
                 yield "wrong_axis", call, end - 1, end, f"{comma}axis={new}{keep})"
 
     def _line_edits(self) -> Iterator[Edit]:
@@ -373,14 +462,25 @@ class Editor:
         statements = [node for node in self.nodes[1:] if isinstance(node, ast.stmt)]
         for node in sorted(statements, key=lambda node: node.lineno):
             first, last, indent = node.lineno - 1, node.end_lineno or 0, " " * node.col_offset
-            block, rest = [line[node.col_offset :] for line in lines[first:last]], lines[:first] + lines[last:]
+            block, rest = (
+                [line[node.col_offset :] for line in lines[first:last]],
+                lines[:first] + lines[last:],
+            )
             for kind, new in self._for_statement(node):
                 yield Edit(kind, node, "\n".join([*lines[:first], indent + new, *lines[last:]]))
             # It may belong before or after any statement nearby, at that statement's depth.
-            places = {(row, other.col_offset) for other in statements for row in (other.lineno - 1, other.end_lineno or 0)}
+            places = {
+                (row, other.col_offset)
+                for other in statements
+                for row in (other.lineno - 1, other.end_lineno or 0)
+            }
             for row, depth in sorted(places):
                 at = row if row <= first else max(first, row - len(block))
-                if abs(at - first) <= 6 and (at, depth) != (first, node.col_offset) and not first < row < last:
+                if (
+                    abs(at - first) <= 6
+                    and (at, depth) != (first, node.col_offset)
+                    and not first < row < last
+                ):
                     moved = [*rest[:at], *(" " * depth + line for line in block), *rest[at:]]
                     yield Edit("wrong_indent" if at == first else "misplaced_line", node, "\n".join(moved))
 
@@ -396,7 +496,10 @@ class Editor:
                 yield "wrong_assignment", f"{target} = {target} {operator} {value}"
                 if isinstance(node.target, ast.Subscript):
                     whole = self.of(node.target.value)
-                    yield "wrong_assignment", f"_np_.add.at({whole}, _np_.s_{target[len(whole) :]}, {operator}{value})"
+                    yield (
+                        "wrong_assignment",
+                        f"_np_.add.at({whole}, _np_.s_{target[len(whole) :]}, {operator}{value})",
+                    )
             yield "wrong_assignment", value
         elif isinstance(node, ast.Expr):
             yield "wrong_assignment", f"return {self.of(node.value)}"
@@ -411,19 +514,30 @@ class Editor:
         for node in self._reached:
             value = self.values.get(node, ...)
             if self.is_value(node) and value is not ... and not isinstance(value, type(ast)):
-                if not isinstance(node, ast.Constant) and getattr(self.parent[node], "attr", "") not in ("shape", "T"):
+                if not isinstance(node, ast.Constant) and getattr(self.parent[node], "attr", "") not in (
+                    "shape",
+                    "T",
+                ):
                     yield node, _sort(value), self.replaced(node, f"_step_({self.of(node)})")
 
     def _missing_steps(self) -> Iterator[Edit]:
         for node, sort, text in self._sites():
             for table in ["number", "array"] if sort == "array" else [sort]:
-                yield from (Edit(kind, node, text, step) for kind, steps in STEPS[table].items() for step in steps)
+                yield from (
+                    Edit(kind, node, text, step) for kind, steps in STEPS[table].items() for step in steps
+                )
 
     def _missing_terms(self) -> Iterator[Edit]:
-        loads = {node.id for node in self.nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+        loads = {
+            node.id for node in self.nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+        }
         edits = []
         for node, sort, text in self._sites():
-            for name in self._names(node, *(["whole"] if sort == "whole" else ["whole", "number", "array"])) if sort != "other" else ():
+            for name in (
+                self._names(node, *(["whole"] if sort == "whole" else ["whole", "number", "array"]))
+                if sort != "other"
+                else ()
+            ):
                 steps = [f"_ {operator} {name}" for operator in "*/+-"]
                 known = _sort(self._known.get(name, ...))
                 if sort == "whole":
@@ -436,8 +550,13 @@ class Editor:
                     steps += [f"_ @ {name}", f"_[{name}]"]
                 # A variable that is never used is the likeliest to be the missing one.
                 edits += [(2 * (name in loads), Edit("missing_term", node, text, step)) for step in steps]
+            for size in self._sizes if sort == "whole" else ():
+                edits += [(3, Edit("missing_term", node, text, f"_ {operator} {size}")) for operator in "+-*"]
             for size in self._sizes if sort in ("number", "array") else ():
-                edits += [(1, Edit("missing_term", node, text, step)) for step in (f"_ / {size}", f"_ / {size} ** 0.5")]
+                edits += [
+                    (1, Edit("missing_term", node, text, step))
+                    for step in (f"_ / {size}", f"_ / {size} ** 0.5")
+                ]
                 edits.append((3, Edit("missing_term", node, text, f"_ * {size}")))
         yield from (edit for _, edit in sorted(edits, key=lambda pair: pair[0]))
 
@@ -453,8 +572,51 @@ class Editor:
                 before, after = self.text[start:left], self.text[right:end]
                 without = Editor(self.replaced(node, self.of(inner))) if self.is_value(inner) else self
                 for place in without.nodes if without is not self else ():
-                    if without.is_value(place) and place.lineno == node.lineno and without.of(place) not in ("np", "True"):  # type: ignore[attr-defined]
-                        yield Edit("misplaced_step", node, without.replaced(place, f"{before}({without.of(place)}){after}"))
+                    if (
+                        without.is_value(place)
+                        and place.lineno == node.lineno
+                        and without.of(place) not in ("np", "True")
+                    ):  # type: ignore[attr-defined]
+                        yield Edit(
+                            "misplaced_step",
+                            node,
+                            without.replaced(place, f"{before}({without.of(place)}){after}"),
+                        )
+
+    # Round 5: a part of a line is replaced by something larger
+
+    def _rewrites(self) -> Iterator[Edit]:
+        sites = [site for site in self._sites() if site[1] != "other"]
+        computed = {self.of(node): sort for node, sort, _ in sites if not isinstance(node, ast.Name)}
+        for node, sort, text in sites:
+            arrays, counters = self._names(node, "array"), self._counters(node)
+            indices = [*counters, *map(", ".join, permutations(counters, 2))]
+            steps = [*self._names(node, sort), *(other for other in computed if computed[other] == sort)]
+            steps += [f"{array}[{index}]" for array in arrays for index in indices]
+            if isinstance(value := self.values[node], np.ndarray) and value.dtype.kind == "i":
+                steps += [f"_np_.eye({size})[_]" for size in self._sizes]
+            yield from (Edit("wrong_value", node, text, step) for step in steps)
+        for node, _, text in reversed(sites):
+            if isinstance(self.parent[node], ast.stmt | ast.Tuple):
+                names = self._names(node, "whole", "number", "array")
+                pairs = [f"({a} {operator} {b})" for a, b in permutations(names, 2) for operator in "*/-"]
+                terms = [*computed, *(f"{name} ** 2" for name in names)]
+                steps = [f"_ {operator} {term}" for term in terms for operator in "+-*/"]
+                steps += [f"_ {operator} {a} * {b}" for a, b in combinations(names, 2) for operator in "+-"]
+                yield from (Edit("missing_term", node, text, step) for step in steps)
+                yield from (Edit("wrong_value", node, text, pair) for pair in pairs)
+
+    def _counters(self, node: ast.AST) -> list[str]:
+        """The variables of the loops around `node`."""
+        loops = []
+        while node in self.parent:
+            node = self.parent[node]
+            loops += [node] if isinstance(node, ast.For) else []
+        return [name for loop in loops for name in re.findall(r"\w+", self.of(loop.target))]
+
+    def is_whole_value(self, node: ast.AST) -> bool:
+        """Whether the node is all that its line computes, and so the natural place for a missing factor."""
+        return not isinstance(node, ast.Name) and isinstance(self.parent[node], ast.Assign | ast.Return)
 
 
 def _sort(value: Any) -> str:
@@ -475,7 +637,10 @@ def _relatives(name: str) -> list[str]:
 def _reordered(parts: list[str]) -> list[list[str]]:
     if len(parts) <= 4:
         return [list(order) for order in permutations(parts)][1:]
-    return [[*parts[:i], parts[j], *parts[i + 1 : j], parts[i], *parts[j + 1 :]] for i, j in combinations(range(len(parts)), 2)]
+    return [
+        [*parts[:i], parts[j], *parts[i + 1 : j], parts[i], *parts[j + 1 :]]
+        for i, j in combinations(range(len(parts)), 2)
+    ]
 
 
 def _shortened(parts: list[str]) -> list[list[str]]:

@@ -26,7 +26,10 @@ def wrong_form(exercise: Exercise, outcome: Outcome, lacks_return: bool) -> Diag
         return "nothing_returned", f"Your function returns None in place of {wanted}."
     got = len(returned) if isinstance(returned, tuple) else len(outcome.results or ())
     if got and got != count:
-        return "wrong_count", f"Your function returns {got} result{'s' * (got > 1)}; return {count}: {wanted}."
+        return (
+            "wrong_count",
+            f"Your function returns {got} result{'s' * (got > 1)}; return {count}: {wanted}.",
+        )
     if isinstance(returned, tuple | list):
         return "not_numbers", f"Not all that your function returns is an array or a number. Return {wanted}."
     return "not_numbers", f"Your function returns a {type(returned).__name__}. It must return just {wanted}."
@@ -79,7 +82,10 @@ def unused_argument(exercise: Exercise, call: Callable[[Case], Outcome]) -> Diag
                 break
         else:
             if _matters(exercise, place):
-                return "unused_argument", f"Making {name} smaller has no effect on your result, and it should."
+                return (
+                    "unused_argument",
+                    f"Making {name} smaller has no effect on your result, and it should.",
+                )
     return None
 
 

@@ -29,7 +29,9 @@ def hint(exercise: Exercise, step: int | None = None) -> Hints:
     if step is None:
         step = _reached[name] = min(_reached.get(name, 0) + 1, len(hints))
     elif step not in range(1, len(hints) + 1):
-        raise ValueError(f"{name} has {len(hints)} hints, so step must be from 1 to {len(hints)}; got {step!r}.")
+        raise ValueError(
+            f"{name} has {len(hints)} hints, so step must be from 1 to {len(hints)}; got {step!r}."
+        )
     lines = [f"Hint {number} of {len(hints)}: {text}" for number, text in enumerate(hints[:step], 1)]
     if step < len(hints):
         lines.append(f"For the next one, run {exercise.hint_call(step + 1)}.")

@@ -85,9 +85,14 @@ def changed_argument(case: Case, outcome: Outcome) -> int | None:
     def changed(before: Any, after: Any) -> bool:
         if isinstance(before, list | tuple):
             return len(before) != len(after) or any(map(changed, before, after))
-        return isinstance(before, np.ndarray) and (before.shape, before.tobytes()) != (after.shape, after.tobytes())
+        return isinstance(before, np.ndarray) and (before.shape, before.tobytes()) != (
+            after.shape,
+            after.tobytes(),
+        )
 
-    return next((i for i, pair in enumerate(zip(case, outcome.arguments, strict=True)) if changed(*pair)), None)
+    return next(
+        (i for i, pair in enumerate(zip(case, outcome.arguments, strict=True)) if changed(*pair)), None
+    )
 
 
 def complaint(error: BaseException | None) -> object:

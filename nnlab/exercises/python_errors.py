@@ -58,7 +58,11 @@ _MEANINGS = [
         r"name '(\w+)' is not defined",
         "Nothing is called {0} here. Check its spelling, and that it is an argument, assigned or imported.",
     ),
-    ("used_before_assigned", r"cannot access local variable '(\w+)'", "You use {0} before giving it a value."),
+    (
+        "used_before_assigned",
+        r"cannot access local variable '(\w+)'",
+        "You use {0} before giving it a value.",
+    ),
 ]
 
 

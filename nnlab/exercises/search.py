@@ -17,7 +17,7 @@ from nnlab.exercises.outcome import Case, changed_argument, run, same_results
 from nnlab.exercises.source import Line, Program
 from nnlab.exercises.watch import Watch
 
-SECONDS = 1.1  # of CPU time, which a busy machine does not use up
+SECONDS = 1.0  # of CPU time, which a busy machine does not use up
 MOST_LINES = 200_000
 
 
@@ -29,17 +29,21 @@ class Fix:
     line: Line
     variable: str | None  # the name that the edit replaced
     complete: bool
+    natural: bool
 
     @property
-    def rank(self) -> tuple[bool, int]:
-        return not self.complete, list(KINDS).index(self.kind)
+    def rank(self) -> tuple[bool, int, bool, int]:
+        """Of two lines that undo each other, the earlier sets the convention and the later breaks it."""
+        return not self.complete, list(KINDS).index(self.kind), not self.natural, -self.line.number
 
 
 @dataclass
 class Search:
     program: Program
     variables: frozenset[str]  # the names from outside that hold data
-    required: list[tuple[Case, list[np.ndarray]]]  # cases with their results, first one that the function fails
+    required: list[
+        tuple[Case, list[np.ndarray]]
+    ]  # cases with their results, first one that the function fails
     further: list[tuple[Case, list[np.ndarray]]]
     tolerance: float
     numbers_right: bool  # its only fault is that it changes an argument
@@ -71,7 +75,13 @@ class Search:
                     complete = self._mended([*texts[:i], edit.text, *texts[i + 1 :]])
                     if complete is not None:
                         found = True
-                        yield Fix(edit.kind, definition.line(written[edit.node]), getattr(edit.node, "id", None), complete)
+                        yield Fix(
+                            edit.kind,
+                            definition.line(written[edit.node]),
+                            getattr(edit.node, "id", None),
+                            complete,
+                            natural=bool(edit.step) and editor.is_whole_value(edit.node),
+                        )
                 if found:  # a slip in the function itself is likelier than one in its helpers
                     return
 

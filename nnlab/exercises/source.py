@@ -125,7 +125,14 @@ def _definition(name: str, function: FunctionType) -> Definition | None:
             tree.args, tree.body = node.args, [body]  # type: ignore[attr-defined]
         else:
             continue
-        assigned = (part for top in module.body if isinstance(top, ast.Assign | ast.AnnAssign) for part in ast.walk(top))
-        beside = {part.id for part in assigned if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
+        assigned = (
+            part
+            for top in module.body
+            if isinstance(top, ast.Assign | ast.AnnAssign)
+            for part in ast.walk(top)
+        )
+        beside = {
+            part.id for part in assigned if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+        }
         return Definition(name, tree, lines, beside)
     return None

@@ -56,6 +56,10 @@ class Watch:
             return None
         module, owner = frame.f_globals.get("__name__", ""), frame.f_locals.get("self")
         for banned in self.forbidden:
-            if f"{module}.".startswith(f"{banned}.") if isinstance(banned, str) else isinstance(owner, banned):
+            if (
+                f"{module}.".startswith(f"{banned}.")
+                if isinstance(banned, str)
+                else isinstance(owner, banned)
+            ):
                 return frame.f_code.co_name if owner is None else type(owner).__name__
         return None

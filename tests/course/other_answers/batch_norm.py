@@ -3,7 +3,7 @@ import numpy as np
 
 def batch_norm(x, gamma, beta, axes, epsilon):
     mean = np.expand_dims(x.mean(axes), axes)
-    slope = gamma * (np.expand_dims((x * x).mean(axes), axes) - mean**2 + epsilon) ** -0.5
+    slope = gamma * (np.expand_dims(np.square(x - mean).mean(axes), axes) + epsilon) ** -0.5
     return x * slope + (beta - mean * slope)
 
 

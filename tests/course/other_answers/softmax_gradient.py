@@ -1,8 +1,6 @@
 import numpy as np
 from scipy import special
 
-from nnlab.checks import finite_differences
-
 
 def cross_entropy_backward(logits, labels):
     gradient = special.softmax(logits.astype(np.float32), axis=1)
@@ -19,4 +17,5 @@ def distillation_backward(logits, targets, temperature):
     def loss(z):
         return -(targets * special.log_softmax(z / temperature, axis=1)).sum(1).mean()
 
-    return finite_differences(loss, logits)
+    nudges = 1e-5 * np.eye(logits.size).reshape(-1, *logits.shape)
+    return np.reshape([(loss(logits + d) - loss(logits - d)) / 2e-5 for d in nudges], logits.shape)
