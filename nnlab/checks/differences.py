@@ -26,6 +26,10 @@ def finite_differences(function: Callable[[np.ndarray], Any], x: Any, step: floa
             f"x has {x.size:,} cells and each costs two calls; the limit is {MAX_CELLS:,}. "
             "Use a smaller x, or verify(layer, x), which samples."
         )
+    with np.errstate(invalid="ignore"):  # 2h, as it comes out once x ± h has been rounded
+        widths = np.where(np.isfinite(x), (x + step) - (x - step), 2 * step)
+    if not widths.all():
+        raise ValueError(f"Rounding loses a step of {step:g} beside {np.abs(x).max():g}. Give a larger step.")
 
     def nudged(index: tuple[int, ...], by: float) -> float:
         point = x.copy()
@@ -34,7 +38,7 @@ def finite_differences(function: Callable[[np.ndarray], Any], x: Any, step: floa
 
     gradient = np.empty_like(x)
     for index in np.ndindex(x.shape):
-        gradient[index] = (nudged(index, step) - nudged(index, -step)) / (2 * step)
+        gradient[index] = (nudged(index, step) - nudged(index, -step)) / widths[index]
     return gradient
 
 

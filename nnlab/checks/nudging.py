@@ -153,7 +153,7 @@ class _Claim:
         if len(slopes) < 2:
             return Finding("unknown")
 
-        # No step matches to the last digit. Take the surest, and trust it only as far as another bears it out.
+        # No step matches to the last digit. Trust the surest only as far as another bears it out.
         best, *others = sorted(slopes, key=lambda slope: slope.doubt)
         doubt = max(best.doubt, min(abs(other.value - best.value) for other in others))
         smooth = doubt <= max(self.tolerance * max(self.largest, abs(best.value)) / 4, ZERO)
@@ -205,10 +205,10 @@ class _Claim:
         return abs(slope - claimed) / scale if scale > ZERO else 0.0
 
     def _slopes_nearby(self, direction: np.ndarray) -> Iterator[tuple[float, float]]:
-        """One-sided slopes with the biases moved a hair, so that every ReLU at its kink is on, or every one off.
+        """One-sided slopes with the biases moved a hair, so that the ReLUs at a kink are all on or all off.
 
-        Zero biases put one layer's kinks behind another's. A later bias must then move further than an earlier
-        one, to outweigh what reaches it, and the arrays may be listed in either order.
+        Zero biases put one layer's kinks behind another's. A later bias must then move further than an
+        earlier one, to outweigh what reaches it, and the arrays may be listed in either order.
         """
         values, h = self.nudging.values, 2.0**-34
         biases = [
@@ -229,7 +229,7 @@ class _Claim:
 
 
 def _is_one_of(claimed: float, slopes: dict[float, float]) -> bool:
-    """Whether the claim is one of `slopes`, within its doubt, or what a slope of 1/2 at each kink makes of two."""
+    """Whether the claim is one of `slopes`, each with its doubt, or what slopes of 1/2 make of two."""
     return any(
         abs(a + (b - a) / 2**kinks - claimed) <= max(slopes[a], slopes[b])
         for a, b, kinks in product(slopes, slopes, range(4))
@@ -261,7 +261,7 @@ def _probes(
 
 
 def _steps(x: np.ndarray, direction: np.ndarray) -> list[float]:
-    """Step sizes to suit the cells that move, the whole array, and 1. Powers of two add to x without rounding."""
+    """Steps to suit the array, the cells that move, and 1. Powers of two add to x without rounding."""
     sizes = (np.abs(part[np.isfinite(part)]).max(initial=0.0) for part in (x, x[direction != 0]))
     whole, own = (0 if size == 0 or 0.1 < size < 10 else round(np.log2(size)) for size in sizes)
     powers = [

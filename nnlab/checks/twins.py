@@ -11,6 +11,7 @@ from nnlab.checks.verdict import TENSORFLOW, Row
 from nnlab.inputs.masks import as_mask
 from nnlab.layers import (
     GELU,
+    LSTM,
     AvgPool2D,
     BatchNorm,
     Conv2D,
@@ -18,6 +19,7 @@ from nnlab.layers import (
     Dropout,
     Embedding,
     Flatten,
+    GlobalAvgPool2D,
     GroupNorm,
     InstanceNorm,
     Layer,
@@ -31,6 +33,7 @@ from nnlab.layers import (
     RMSNorm,
     Sequential,
     Sigmoid,
+    SimpleRNN,
     Softmax,
     Tanh,
 )
@@ -81,7 +84,8 @@ def run_twin(
                 x = call(inner, x, f"{prefix}{i}.")
             return x
         if isinstance(layer, Residual):
-            return tf.add(x, call(layer.layer, x, f"{prefix}layer."))
+            skipped = x if layer.shortcut is None else call(layer.shortcut, x, f"{prefix}shortcut.")
+            return tf.add(skipped, call(layer.layer, x, f"{prefix}layer."))
         own = {name: params[prefix + name] for name in layer.params}
         if isinstance(layer, BatchNorm):
             moving = [prefix + "moving_mean", prefix + "moving_variance"]
@@ -151,7 +155,10 @@ def _operation(layer: Any, x: Any, params: dict[str, Any], training: bool, mask:
             norm = keras.layers.LayerNormalization(axes, layer.epsilon, dtype="float64")
             return _with_weights(norm, x, params, "gamma", "beta")
         case Conv2D():
-            return tf.nn.bias_add(tf.nn.conv2d(x, params["W"], layer.stride, _padding(layer)), params["b"])
+            y = tf.nn.conv2d(x, params["W"], layer.stride, _padding(layer))
+            return tf.nn.bias_add(y, params["b"]) if layer.use_bias else y
+        case GlobalAvgPool2D():
+            return keras.layers.GlobalAveragePooling2D("channels_last", dtype="float64")(x)
         case MaxPool2D():
             return tf.nn.max_pool2d(x, layer.size, layer.stride, _padding(layer))
         case AvgPool2D() if isinstance(layer.padding, int):
@@ -168,6 +175,10 @@ def _operation(layer: Any, x: Any, params: dict[str, Any], training: bool, mask:
             return tf.add(x, tf.nn.embedding_lookup(params["W"], tf.range(x.shape[-2])))
         case Embedding():
             return tf.nn.embedding_lookup(params["W"], tf.cast(x, tf.int64))
+        case SimpleRNN() | LSTM():
+            kind = keras.layers.LSTM if isinstance(layer, LSTM) else keras.layers.SimpleRNN
+            recurrent = kind(layer.size, return_sequences=True, dtype="float64")
+            return _with_weights(recurrent, x, params, "W", "U", "b")
         case MultiHeadAttention():
             return _attention(layer, x, params, mask)
     raise TypeError(f"{type(layer).__name__} has no TensorFlow twin.")
@@ -175,7 +186,8 @@ def _operation(layer: Any, x: Any, params: dict[str, Any], training: bool, mask:
 
 def _with_weights(keras_layer: Any, x: Any, params: dict[str, Any], *names: str) -> Any:
     keras_layer.build(tuple(x.shape))
-    return keras_layer.stateless_call([params[name] for name in names], [], x)[0]
+    seeds = keras_layer.non_trainable_variables  # a recurrent layer has one, for a dropout that is off
+    return keras_layer.stateless_call([params[name] for name in names], seeds, x)[0]
 
 
 def _spread(values: Any, x: Any, axes: list[int]) -> Any:

@@ -1,10 +1,13 @@
 """Hold a whole layer against its TensorFlow twin and against finite differences."""
 
+# ruff: noqa: NPY002 (the layer under test may draw from NumPy's global generator)
+
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -75,11 +78,16 @@ def _prepared(layer: Layer, x: Any, mask: Any) -> tuple[Layer, np.ndarray]:
         raise ValueError(f"verify takes an instance of nnlab.Layer, such as ReLU(), not {layer!r}.")
     if mask is not None and isinstance(layer, Container):
         raise ValueError("Containers carry no mask. Verify the MultiHeadAttention layer on its own.")
-    x = as_numbers(x, "x").astype(np.float64)
+    given = as_numbers(x, "x")
+    x = given.astype(np.float64)
     if x.size == 0 or np.isnan(x).any():
         raise ValueError("x is empty or holds NaN, so nothing could agree. Try rng.normal(size=...).")
     layer, rng = _copy(layer), np.random.default_rng(0)
-    _forward(layer, x.copy(), False, mask)
+    try:
+        _forward(layer, x.copy(), False, mask)
+    except IndexError:  # a forward method of one's own may index with x, so whole numbers stay whole
+        x = given
+        _forward(layer, x.copy(), False, mask)
     for arrays in (layer.params, layer.state):
         arrays.update({name: np.asarray(value, np.float64) for name, value in arrays.items()})
     for value in layer.params.values():
@@ -116,7 +124,7 @@ def _forward(layer: Any, x: np.ndarray, training: bool, mask: Any, seed: int = 0
 
 
 class _Pass:
-    """One forward and backward pass of `layer`, and the checks on it. `start` is the layer as it was before."""
+    """One forward and backward pass of `layer`, and the checks on it. `start` is the layer before it."""
 
     def __init__(self, layer: Layer, x: np.ndarray, training: bool, mask: Any, seed: int = 0) -> None:
         self.layer, self.x, self.training, self.mask, self.seed = layer, x, training, mask, seed
@@ -127,28 +135,23 @@ class _Pass:
         # Under a gradient of all ones, softmax and every normalization would pass back plain zeros.
         # The seed is one that nobody draws x from: dy equal to x would hide a backward that confuses them.
         self.dy = np.random.default_rng(918_273_645 + seed).standard_normal(self.y.shape) * 16**seed
-        given_dy, weights = self.dy.copy(), deepcopy({**layer.params, **layer.state})
+        weights = deepcopy({**layer.params, **layer.state})
         self.gradients: dict[str, Any] = {}
         self.faults: list[Row] = []
         try:
-            dx = layer.backward(given_dy)
+            with _writers_into_dy(layer) as writers:
+                dx = layer.backward(self.dy.copy())
         except NotImplementedError as error:
             self._fault("backward", f"there is no backward pass to check. {error}".strip(), "not checked")
-            return
-        except ValueError as error:
-            if "read-only" not in str(error):
-                raise
-            self._fault(
-                "backward", "it writes into an array that others use, such as dy. Write dy * 2, not dy *= 2"
-            )
             return
         self.gradients = deepcopy(
             {"x": dx} | {f"params {name}": value for name, value in layer.grads.items()}
         )
 
-        for name, given, kept in [("x", given_x, x), ("dy", given_dy, self.dy)]:
-            if not np.array_equal(given, kept):
-                self._fault(name, f"the layer writes into {name}, which its caller may still need")
+        if not np.array_equal(given_x, x):
+            self._fault("forward", "it writes into x, which its caller may still need")
+        for name in sorted(writers):
+            self._fault(name, "backward writes into dy. Write dy = dy * 2 in place of dy *= 2")
         for name, value in {**layer.params, **layer.state}.items():
             if name in weights and not np.array_equal(value, weights[name], equal_nan=True):
                 self._fault(name, "backward changes it. Only fill grads: the optimizer takes the step")
@@ -266,15 +269,35 @@ class _Pass:
         return run_twin(self.start, self.layer, self.x, self.dy, self.training, self.mask), absence
 
 
+@contextmanager
+def _writers_into_dy(model: Layer) -> Iterator[set[str]]:
+    """Collect the names of the layers whose backward pass changes the array that it is handed."""
+    writers = set()
+
+    def watched(inner: Layer, method: Callable[[Any], Any], dy: Any) -> Any:
+        before = np.array(dy)
+        dx = method(dy)
+        if not np.array_equal(dy, before, equal_nan=True):
+            writers.add(type(inner).__name__)
+        return dx
+
+    methods = [(inner, name) for inner in model.walk() for name in ("backward", "_backward")]
+    methods = [(inner, name) for inner, name in methods if name not in vars(inner)]
+    for inner, name in methods:
+        vars(inner)[name] = partial(watched, inner, getattr(inner, name))
+    try:
+        yield writers
+    finally:
+        for inner, name in methods:
+            del vars(inner)[name]
+
+
 def _strays(layer: Layer) -> list[Layer]:
     """The layers somewhere inside `layer` that were given gradients, but that `walk` does not reach."""
-    copies: dict[int, Any] = {}
+    copies: dict[int, Any] = {}  # copying visits everything that the layer holds
     reached = _copy(layer, copies).walk()
-    originals = copies[id(copies)]  # deepcopy lists here everything that it copied
     return [
         inner
-        for inner in originals
-        if isinstance(inner, Layer)
-        and inner.grads
-        and not any(copies[id(inner)] is other for other in reached)
+        for inner in copies.values()
+        if isinstance(inner, Layer) and inner.grads and inner not in reached
     ]

@@ -108,9 +108,12 @@ def test_a_part_in_a_million_in_a_forward_pass_is_caught(kind, monkeypatch):
 
 
 def test_wrong_state_is_caught(monkeypatch):
+    forward = nn.BatchNorm._forward
+
     def drifting(self, x, training):
-        self.moving_mean = self.moving_mean + 1e-6 if self.built else 0.0
-        return nn.LayerNorm._forward(self, x, training)
+        y = forward(self, x, training)
+        self.moving_mean = self.moving_mean + 1e-6
+        return y
 
     monkeypatch.setattr(nn.BatchNorm, "_forward", drifting)
     with pytest.raises(Disagreement, match=r"moving_mean against TensorFlow +differ"):
@@ -227,3 +230,9 @@ def test_finite_differences():
     for arguments, message in [((x,), "one number"), ((x, 0), "step"), ((np.ones(10**5),), "limit")]:
         with pytest.raises(ValueError, match=message):
             finite_differences(np.sin, *arguments)
+
+
+def test_finite_differences_far_from_zero():
+    assert finite_differences(lambda x: x - 1e10, 1e10) == 1
+    with pytest.raises(ValueError, match="larger step"):
+        finite_differences(lambda x: x - 1e13, 1e13)

@@ -1,5 +1,7 @@
 """Model-written layers: no wrong one may pass `verify` or `spot_check`, and every right one must."""
 
+# ruff: noqa: NPY002 (learners draw from NumPy's global generator)
+
 import random
 
 import numpy as np
@@ -226,6 +228,20 @@ def table(fill=np.add.at):
     return layer(lambda s, x: s.W[x.astype(int)], backward, W=X)
 
 
+class IndexesWithX(nn.Embedding):
+    def forward(self, x, training=False):
+        self.tokens = x
+        return self.W[x]
+
+    def backward(self, dy):
+        self.grads["W"] = np.eye(len(self.W))[self.tokens].T @ dy
+
+
+def doubles_in_place(s, x):
+    x *= 2  # harmless: _forward is handed a copy
+    return x
+
+
 def checked_root(x):
     if (x[:, 0] <= 0).any():
         raise ValueError("The first column must be positive.")
@@ -264,6 +280,8 @@ RIGHT = {
     ),
     "masked scores": (lambda: layer(lambda s, x: np.where(X > 0, x, -np.inf), lambda s, dy: dy * (X > 0)),),
     "one number out": (lambda: layer(lambda s, x: x.sum(), lambda s, dy: np.full(s.input.shape, dy)),),
+    "indexes with x": (lambda: IndexesWithX(4, 3, rng=0), [0, 2, 2]),
+    "works in its copy of x": (lambda: layer(doubles_in_place, lambda s, dy: 2 * dy),),
     "own table": (table, [0, 2, 2]),
 }
 
