@@ -74,11 +74,11 @@ class Canvas:
             for ax in self._figure.axes
         ]
         if scene != self._drawn_for:
-            if self._pixels is None:
-                self._figure.draw_without_rendering()
-                self._figure.set_layout_engine("none")  # laid out once, so that the axes never jump
             for artist in moving:
                 artist.set_visible(False)
+            for ax in self._figure.axes:  # lay out from scratch, so that earlier frames leave no trace
+                if place := ax.get_subplotspec():
+                    ax.set_subplotspec(place)
             surface.draw()
             for artist in moving:
                 artist.set_visible(True)

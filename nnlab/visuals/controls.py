@@ -20,6 +20,9 @@ class Control:
         """Build the live control, which calls `changed` with each new value."""
         raise NotImplementedError
 
+    def follow(self, widget: Any, values: dict[str, Any]) -> None:
+        """Adjust the live control to where all the controls now stand. Most have nothing to adjust."""
+
 
 class Slider(Control):
     """Slides over the given numbers: `range(1, 9)`, `np.linspace(-2, 2, 41)` or `[0.001, 0.01, 0.1]`."""
@@ -34,9 +37,31 @@ class Slider(Control):
     def widget(self, changed: Listener) -> Any:
         from ipywidgets import SelectionSlider
 
-        options = [(f"{value:.4g}", value) for value in self.values]
+        for digits in range(4, 18):  # as many as it takes to tell the values apart
+            words = [f"{float(f'{value:.{digits}g}'):.15g}" for value in self.values]
+            if len(set(words)) == len(set(self.values)):
+                break
+        options = list(zip(words, self.values, strict=True))
         slider = SelectionSlider(options=options, value=self.start, **_look(self.label, width="310px"))
         return _watched(slider, changed)
+
+
+class Index(Control):
+    """Slides from 0 to `count(**values) - 1`, where the count depends on the values of the other controls.
+
+    The count is never more than `most`. While the slider catches up, the view can get an index past the end.
+    """
+
+    def __init__(self, label: str, count: Callable[..., int], most: int, start: int = 0) -> None:
+        self.label, self.count, self.start, self.ends = label, count, start, (0, most - 1)
+
+    def widget(self, changed: Listener) -> Any:
+        from ipywidgets import IntSlider
+
+        return _watched(IntSlider(self.start, *self.ends, **_look(self.label, width="310px")), changed)
+
+    def follow(self, widget: Any, values: dict[str, Any]) -> None:
+        widget.max = self.count(**values) - 1
 
 
 class Choice(Control):
@@ -85,6 +110,19 @@ class Ticks(Control):
             Toggle(name, position in self.start).widget(report) for position, name in enumerate(self.options)
         ]
         return HBox([_caption(self.label), *boxes], layout={"flex_flow": "row wrap"})
+
+
+class Text(Control):
+    """A line to type in. Its value changes when Enter is pressed, or the box is left."""
+
+    def __init__(self, label: str, start: str = "") -> None:
+        self.label, self.start, self.ends = label, start, ("", start)
+
+    def widget(self, changed: Listener) -> Any:
+        import ipywidgets
+
+        box = ipywidgets.Text(self.start, continuous_update=False, **_look(self.label, width="640px"))
+        return _watched(box, changed)
 
 
 def _look(label: str, width: str = "auto") -> dict[str, Any]:

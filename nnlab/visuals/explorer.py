@@ -33,7 +33,8 @@ class Explorer:
     """Calls `view` with one keyword for each control, and again whenever a control moves.
 
     As the last line of a cell it makes a single output: the live widget, a still of the first view for pages
-    without a kernel, and `description` as plain text.
+    without a kernel, and `description` as plain text. JupyterLab goes back to the still when the widget's
+    kernel is gone: labextensions/nnlab/stills.js sees to that, and knows an explorer by its plain text.
     """
 
     def __init__(self, description: str, view: Callable[..., View], /, **controls: Control) -> None:
@@ -55,6 +56,8 @@ class Explorer:
         from ipywidgets import HTML, HBox, Image, VBox
 
         bar = [control.widget(functools.partial(self._set, name)) for name, control in self.controls.items()]
+        for control, widget in zip(self.controls.values(), bar, strict=True):
+            control.follow(widget, self.values)
         picture = Image(
             format="png", layout={"display": "none", "max_width": "100%", "align_self": "flex-start"}
         )
@@ -70,6 +73,8 @@ class Explorer:
 
     def _set(self, name: str, value: Any) -> None:
         self.values[name] = value
+        for control, widget in zip(self.controls.values(), self.widget.children[0].children, strict=False):
+            control.follow(widget, self.values)
         self.refresh()
 
     def _present(self, view: View) -> None:
@@ -85,12 +90,12 @@ class Explorer:
         view = self.view()
         self._present(view)
         labels = ", ".join(control.label for control in self.controls.values())
-        invitation = f"Run this cell to get the controls: {labels}."
+        note = f"A still picture. When this cell runs in JupyterLab, it has controls: {labels}."
         metadata: dict[str, Any] = {}
         if view.picture:
-            data, metadata = _captioned(view.picture, view.readout, invitation)._repr_mimebundle_()
+            data, metadata = _captioned(view.picture, view.readout, note)._repr_mimebundle_()
         else:
-            data = {"text/html": f"{view.html}<div><i>{prose(invitation)}</i></div>"}
+            data = {"text/html": f"{view.html}<div><i>{prose(note)}</i></div>"}
         data["text/plain"] = repr(self)
         data["application/vnd.jupyter.widget-view+json"] = {
             "model_id": self.widget.model_id,

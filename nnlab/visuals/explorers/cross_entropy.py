@@ -7,6 +7,7 @@ from nnlab.losses import CategoricalCrossEntropy
 from nnlab.visuals.canvas import Canvas
 from nnlab.visuals.controls import Slider
 from nnlab.visuals.explorer import Explorer, View
+from nnlab.visuals.explorers.labels import legend_above
 from nnlab.visuals.palette import BLUE, GREEN, GREY, ORANGE
 
 SAMPLES = 10
@@ -24,7 +25,7 @@ def loss_and_confidence() -> Explorer:
         each.plot([], [], "o", color=BLUE, markersize=10, label="a right answer")
         each.plot([], [], "X", color=ORANGE, markersize=10, label="a wrong answer")
         each.set(xlim=(-0.04, 1.04), ylim=(-0.4, 7.5), xlabel="probability of the true class", ylabel="loss")
-        each.legend()
+        legend_above(each)
         mean.set(xlim=(0.5, 1.02), ylim=(-0.1, 2.2), xlabel="confidence", ylabel="mean loss")
 
     def view(confidence: float, right: int) -> View:
@@ -34,10 +35,12 @@ def loss_and_confidence() -> Explorer:
         swept = (right * _losses(sweep) + wrong * _losses(1 - sweep)) / SAMPLES
         with canvas.frame() as (each, mean):
             each.plot(confidence, right_loss, "o", color=BLUE, markersize=10)
-            each.plot(1 - confidence, wrong_loss, "X", color=ORANGE, markersize=10)
+            if wrong:
+                each.plot(1 - confidence, wrong_loss, "X", color=ORANGE, markersize=10)
             mean.plot(sweep, swept, color=GREEN)
             mean.plot(confidence, loss, "D", color=GREEN, markersize=10)
-        costs = f"{right} right at a loss of {right_loss:.3f} each, and {wrong} wrong at {wrong_loss:.3f}."
+        mistakes = f"{wrong} wrong at {wrong_loss:.3f}" if wrong else "none wrong"
+        costs = f"{right} right at a loss of {right_loss:.3f} each, and {mistakes}."
         return View(f"{costs}\nMean loss {loss:.3f}, accuracy {right / SAMPLES:.0%}.", picture=canvas.picture)
 
     return Explorer(

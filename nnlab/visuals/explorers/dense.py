@@ -1,6 +1,7 @@
 """Lesson 01: one neuron's weights and bias place a line."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nnlab.datasets import spiral
 from nnlab.inputs.arrays import Array
@@ -8,10 +9,11 @@ from nnlab.layers.dense import Dense
 from nnlab.visuals.canvas import Canvas
 from nnlab.visuals.controls import Choice, Slider
 from nnlab.visuals.explorer import Explorer, View
+from nnlab.visuals.explorers.labels import Labels
+from nnlab.visuals.explorers.limits import room_for
+from nnlab.visuals.explorers.own_points import own_points
 from nnlab.visuals.palette import GREY
 from nnlab.visuals.plots import points, regions
-
-EDGE = 3  # the plane is drawn from -EDGE to EDGE
 
 
 def _data_sets() -> dict[str, tuple[Array, Array]]:
@@ -23,17 +25,28 @@ def _data_sets() -> dict[str, tuple[Array, Array]]:
     return {"clouds": (clouds, labels), "spiral": (2.7 * arms, arm_labels)}
 
 
-def weights_move_a_line() -> Explorer:
-    """Set the two weights and the bias of a neuron, and see where its output changes sign."""
-    data_sets = _data_sets()
+def weights_move_a_line(X: ArrayLike | None = None, y: ArrayLike | None = None) -> Explorer:
+    """Set the two weights and the bias of a neuron, and see where its output changes sign.
+
+    For your own points, `X` is two columns on any scale, and `y` holds two classes. The columns are
+    standardized, so that the sliders can reach any line through them.
+    """
+    data_sets, names, unit = _data_sets(), ["feature 0", "feature 1", "", ""], ""
+    if X is not None or y is not None:
+        own = own_points(X, y, most_classes=2)
+        data_sets = {"your data": (own.scaled(own.X), own.labels)}
+        names, unit = [*own.columns, *own.classes], ", standardized"
+    words = Labels(names, 14)
+    across, up, negative, positive = words.drawn
+    edge = max(np.abs(room_for([inputs for inputs, _ in data_sets.values()], -3, 3)))
     neuron = Dense(2, 1, rng=0)
     alt = "Two classes of points and the line where a neuron's output is zero, beside each point's output"
     canvas = Canvas(alt, columns=2, size=(900, 340), width_ratios=(2, 3))
     with canvas.background() as (plane, outputs):
-        plane.set(xlim=(-EDGE, EDGE), ylim=(-EDGE, EDGE), xlabel="feature 0", ylabel="feature 1", aspect=1)
-        outputs.set(xlim=(-1, 60), ylim=(-5.3, 5.3), xlabel="sample", ylabel="output y, cut off at ±5")
+        plane.set(xlim=(-edge, edge), ylim=(-edge, edge), xlabel=across + unit, ylabel=up + unit, aspect=1)
+        outputs.set(ylim=(-5.3, 5.3), xlabel="sample", ylabel="output y, cut off at ±5")
         outputs.axhline(0, color=GREY, linewidth=1)
-        points(outputs, np.full((2, 2), np.nan), [0, 1], ["wants y ≤ 0", "wants y > 0"])
+        points(outputs, np.full((2, 2), np.nan), [0, 1], [f"{negative} wants y ≤ 0", f"{positive} wants y > 0"])
 
     def view(w0: float, w1: float, b: float, data: str) -> View:
         X, labels = data_sets[data]
@@ -43,6 +56,7 @@ def weights_move_a_line() -> Explorer:
             regions(plane, lambda grid: neuron(grid) > 0, resolution=100)
             points(plane, X, labels, legend=False)
             points(outputs, np.column_stack([np.arange(len(y)), y.clip(-5, 5)]), labels, legend=False)
+            outputs.set(xlim=(-1, len(y)))
             if w0 or w1:
                 foot = -b * np.array([w0, w1]) / (w0**2 + w1**2)  # the line's nearest point to the origin
                 plane.axline(foot, foot + np.array([-w1, w0]), color="black")
@@ -53,7 +67,7 @@ def weights_move_a_line() -> Explorer:
             else "With both weights at 0 there is no line: every output is the bias."
         )
         right = np.sum((y > 0) == labels)
-        return View(f"{right} of {len(y)} points are on their own side.\n{where}", picture=canvas.picture)
+        return View(f"{right} of {len(y)} points are on their own side.\n{where}", words.key, canvas.picture)
 
     return Explorer(
         "the line that a neuron's weights and bias draw",

@@ -33,16 +33,18 @@ def batch_norm_axes(x: ArrayLike | None = None, names: str | Sequence[str] | Non
     `names` are the axes' names, such as "NCHW" or ["sample", "time", "feature"]. Unless they say otherwise,
     the first axis is taken for the batch and the last for the channels.
     """
-    data = _checked(np.arange(24).reshape(2, 2, 3, 2) if x is None else x)
+    given = np.arange(24.0).reshape(2, 2, 3, 2) if x is None else x
+    data = _checked(given)
+    # TensorFlow computes in the type that it is given, and rounds the mean of integers down.
+    spelled = "x" if getattr(given, "dtype", None) == np.float64 else "np.float64(x)"
     labels = axis_names(USUAL_NAMES[data.ndim] if names is None else names)
     if len(labels) != data.ndim:
         raise ValueError(f"x has {data.ndim} axes, but names is {labels}. Give one name to each axis.")
     batch, channel = _roles(labels)
     # Four tables have to share one screen. But at rank 5 three axes run down the page, and it takes
     # eight rows to show both ends of each, without which ticking the first would change no colour.
-    rows, columns = (6, 8) if data.size <= 48 else (4, 4)
+    rows, columns = (6, 8) if data.size <= 48 else (4, 6 if data.ndim == 2 else 4)
     limit = (8 if data.ndim == 5 else rows, columns)
-    scrolls = " Scroll the tables to see them all." if data.size > 48 or data.ndim == 5 else ""
 
     @functools.lru_cache(maxsize=1)
     def steps(axes: Axes) -> dict[str, Array]:
@@ -63,16 +65,16 @@ def batch_norm_axes(x: ArrayLike | None = None, names: str | Sequence[str] | Non
         size = math.prod(data.shape[axis] for axis in axes)
         groups = data.size // size
         name = _usual_name(axes, data.ndim, batch, channel)
-        layer = _keras_layer(axes, data.ndim, batch, channel)
+        layer = _keras_layer(axes, data.ndim, batch, channel, spelled)
         lines = (
-            f"{groups:,} group{'s' * (groups > 1)} of {size:,}. Step: {step} = {FORMULAS[step]}.{scrolls}",
+            f"{groups:,} group{'s' * (groups > 1)} of {size:,}. Step: {step} = {FORMULAS[step]}.",
             f"This is {name}." if name else "This choice has no usual name.",
-            f"Mean and variance: `tf.nn.moments(x, axes={list(axes)}, keepdims=True)`",
+            f"Mean and variance: `tf.nn.moments({spelled}, axes={list(axes)}, keepdims=True)`",
             f"Normalized: `keras.layers.{layer}`" if layer else "No Keras layer is meant for these axes.",
         )
         tables = show(arrays, names=labels, over=axes, limit=limit)
         # Larger tables scroll, so that the controls and the readout stay on a projector's screen.
-        boxed = f'<div style="max-height:460px;overflow-y:auto">{tables.html}</div>'
+        boxed = f'<div style="max-height:450px;overflow-y:auto">{tables.html}</div>'
         return View("\n".join(lines), Table(boxed, tables.text))
 
     return Explorer(
@@ -119,13 +121,13 @@ def _usual_name(axes: Axes, rank: int, batch: int, channel: int) -> str | None:
     return None
 
 
-def _keras_layer(axes: Axes, rank: int, batch: int, channel: int) -> str | None:
+def _keras_layer(axes: Axes, rank: int, batch: int, channel: int, x: str) -> str | None:
     """The call that gives the normalized values. Batch norm names the axis kept, layer norm those reduced."""
     kept = [axis for axis in range(rank) if axis not in axes]
     if kept == [batch, channel] == [0, rank - 1]:
-        return "GroupNormalization(groups=-1)(x)"
+        return f'GroupNormalization(groups=-1, dtype="float64")({x})'
     if batch not in axes:
-        return f"LayerNormalization(axis={list(axes)})(x)"
+        return f'LayerNormalization(axis={list(axes)}, dtype="float64")({x})'
     if len(kept) == 1:
-        return f"BatchNormalization(axis={kept[0]})(x, training=True)"
+        return f'BatchNormalization(axis={kept[0]}, dtype="float64")({x}, training=True)'
     return None

@@ -1,22 +1,26 @@
 """Lesson 11: the path that each optimizer takes over a loss surface."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from nnlab.inputs.arrays import Array
+from nnlab.inputs.arrays import Array, as_finite
 from nnlab.layers.base import Layer
 from nnlab.optimizers import SGD, Adagrad, Adam, Optimizer, RMSprop
 from nnlab.visuals.canvas import Canvas
 from nnlab.visuals.controls import Choice, Slider
 from nnlab.visuals.explorer import Explorer, View
+from nnlab.visuals.explorers.labels import rounded
+from nnlab.visuals.explorers.limits import losses_for
 from nnlab.visuals.palette import BLUE, GREY, ORANGE
 
 STEPS = 100
 ARRIVED = 1e-3  # the loss that counts as the bottom
-ESCAPED = 1e4  # a run stops here, long before it could overflow
+ESCAPED = 500  # times the first loss. A run stops there, long before it could overflow
+MAP = np.array([[-5, -2.6], [3, 1.8]])  # two corners of the part of a surface that is usually drawn
 
 
 class Surface(NamedTuple):
@@ -27,12 +31,12 @@ class Surface(NamedTuple):
     start: Array
 
 
-def _valley(degrees: float) -> Surface:
-    """The lesson's valley and its starting point, both turned about the origin."""
+def _valley(curvatures: Array, start: Array, degrees: float) -> Surface:
+    """A valley and its starting point, both turned about the origin."""
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     turn = np.array([[cos, -sin], [sin, cos]])
-    curvature = turn @ np.diag([1.0, 20.0]) @ turn.T
-    return Surface(lambda w: (w @ curvature * w).sum(-1) / 2, lambda w: w @ curvature, turn @ [-4.0, 1.0])
+    curvature = turn @ np.diag(curvatures) @ turn.T
+    return Surface(lambda w: (w @ curvature * w).sum(-1) / 2, lambda w: w @ curvature, turn @ start)
 
 
 def _pothole() -> Surface:
@@ -51,7 +55,18 @@ def _pothole() -> Surface:
     return Surface(loss, gradient, np.array([-4.0, 1.0]))
 
 
-SURFACES = {"valley": _valley(0), "turned valley": _valley(45), "pothole": _pothole()}
+def surfaces(curvatures: ArrayLike, start: ArrayLike) -> dict[str, Surface]:
+    """The valley with these curvatures, the same one at 45 degrees, and the pothole."""
+    bends, first = as_finite(curvatures, "curvatures"), as_finite(start, "start").astype(np.float64)
+    if bends.shape != (2,) or first.shape != (2,) or bends.min() <= 0:
+        raise ValueError(
+            "The valley has two weights, so it needs two positive curvatures and a start of two numbers, "
+            f"but got curvatures={bends.tolist()} and start={first.tolist()}."
+        )
+    valleys = {"valley": _valley(bends, first, 0), "turned valley": _valley(bends, first, 45)}
+    return valleys | {"pothole": _pothole()}
+
+
 OPTIMIZERS: dict[str, Callable[[float], Optimizer]] = {
     "SGD": SGD,
     "momentum 0.9": partial(SGD, momentum=0.9),
@@ -67,7 +82,7 @@ def descend(surface: Surface, optimizer: Optimizer) -> Array:
     holder = Layer()
     holder.params["w"] = surface.start.copy()
     path = [surface.start]
-    while len(path) <= STEPS and surface.loss(path[-1]) < ESCAPED:
+    while len(path) <= STEPS and surface.loss(path[-1]) <= ESCAPED * max(surface.loss(path[0]), 1):
         holder.grads["w"] = surface.gradient(path[-1])
         optimizer.step(holder)
         path.append(holder.params["w"].copy())
@@ -75,44 +90,53 @@ def descend(surface: Surface, optimizer: Optimizer) -> Array:
 
 
 def _outcome(losses: Array) -> str:
-    if losses[-1] >= ESCAPED:
-        return f"Diverged: the loss passed {ESCAPED:,.0f} at step {len(losses) - 1}."
+    if len(losses) <= STEPS:
+        return f"Diverged: the loss reached {rounded(losses[-1], 2)} at step {len(losses) - 1}."
     if losses[-1] >= ARRIVED:
-        return f"Not at the bottom: after {STEPS} steps the loss is {losses[-1]:.2g}."
-    return f"The loss stays below {ARRIVED} from step {np.flatnonzero(losses >= ARRIVED)[-1] + 1} on."
+        return f"Not at the bottom: after {STEPS} steps the loss is {rounded(losses[-1], 2)}."
+    arrival = np.flatnonzero(losses >= ARRIVED).max(initial=-1) + 1
+    return f"The loss stays below {ARRIVED} from step {arrival} on."
 
 
-def _map_of(surface: Surface) -> Canvas:
+def _map_of(surface: Surface, zoom: float) -> Canvas:
     alt = "An optimizer's path over the contours of a loss, and the loss at each step"
     canvas = Canvas(alt, columns=2, size=(940, 320), width_ratios=(3, 2))
-    grid = np.stack(np.meshgrid(np.linspace(-5, 3, 120), np.linspace(-2.6, 1.8, 80)), axis=-1)
+    across, up = (zoom * MAP).T
+    grid = np.stack(np.meshgrid(np.linspace(*across, 120), np.linspace(*up, 80)), axis=-1)
     with canvas.background() as (left, right):
-        heights = 0.05 * 2.0 ** np.arange(12)
-        left.contour(grid[..., 0], grid[..., 1], surface.loss(grid), heights, colors=GREY, linewidths=0.6)
+        heights = surface.loss(grid)
+        levels = heights.max() / 2.0 ** np.arange(12, 0, -1)
+        left.contour(grid[..., 0], grid[..., 1], heights, levels, colors=GREY, linewidths=0.6)
         left.plot(0, 0, "*", color=ORANGE, markersize=16)
-        left.set(xlim=(-5, 3), ylim=(-2.6, 1.8), xlabel="$w_0$", ylabel="$w_1$", aspect="equal")
+        left.set(xlim=across, ylim=up, xlabel="$w_0$", ylabel="$w_1$", aspect="equal")
         right.axhline(ARRIVED, color=GREY, linestyle=":", linewidth=1)
-        right.set(xlim=(0, STEPS), yscale="log", ylim=(1e-8, ESCAPED), xlabel="step", ylabel="loss")
+        right.set(xlim=(-2, STEPS), xlabel="step", ylabel="loss")
     return canvas
 
 
-def optimizer_paths() -> Explorer:
-    """Send an optimizer down a loss surface at a chosen learning rate."""
-    map_of = cache(lambda name: _map_of(SURFACES[name]))
+def optimizer_paths(curvatures: ArrayLike = (1, 20), start: ArrayLike = (-4, 1)) -> Explorer:
+    """Send an optimizer down a loss surface at a chosen learning rate.
+
+    The valley's loss is `(curvatures * w**2).sum() / 2`, and its two weights begin at `start`.
+    """
+    grounds = surfaces(curvatures, start)
+    map_of = lru_cache(maxsize=12)(lambda name, zoom: _map_of(grounds[name], zoom))
 
     def view(surface: str, optimizer: str, learning_rate: float) -> View:
-        path = descend(SURFACES[surface], OPTIMIZERS[optimizer](learning_rate))
-        losses, canvas = SURFACES[surface].loss(path), map_of(surface)
+        path = descend(grounds[surface], OPTIMIZERS[optimizer](learning_rate))
+        zoom = 2 ** np.ceil(np.log2((path[:, None] / MAP).max(initial=1)))  # until the whole path is in view
+        losses, canvas = grounds[surface].loss(path), map_of(surface, zoom)
         with canvas.frame() as (left, right):
             left.plot(*path.T, "o-", color=BLUE, linewidth=1.2, markersize=4)
-            right.plot(losses, color=BLUE)
-        return View(_outcome(losses), picture=canvas.picture)
+            right.plot(losses_for(right, losses, -8, 4), color=BLUE)
+        remark = f" The map is zoomed out {zoom:.0f} times, to hold the path." if zoom > 1 else ""
+        return View(_outcome(losses) + remark, picture=canvas.picture)
 
     rates = [0.003, 0.01, 0.03, 0.05, 0.07, 0.09, 0.1, 0.11, 0.2, 0.3, 0.5, 1, 2]
     return Explorer(
         "an optimizer's path over a loss surface",
         view,
-        surface=Choice("surface", SURFACES, menu=True),
+        surface=Choice("surface", grounds, menu=True),
         optimizer=Choice("optimizer", OPTIMIZERS, menu=True),
         learning_rate=Slider("learning rate", rates, start=0.09),
     )

@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 
 from nnlab.visuals.controls import Choice, Slider, Toggle
 from nnlab.visuals.explorer import Explorer, View
-from nnlab.visuals.explorers.playground_data import BUILT_IN, Points, own_points
+from nnlab.visuals.explorers.labels import rounded
+from nnlab.visuals.explorers.own_points import Points, own_points
+from nnlab.visuals.explorers.playground_data import BUILT_IN
 from nnlab.visuals.explorers.playground_plot import Plot
 from nnlab.visuals.explorers.playground_run import ACTIVATIONS, OPTIMIZERS, Run
 
@@ -27,7 +29,10 @@ def playground(X: ArrayLike | None = None, y: ArrayLike | None = None) -> "Playg
     For your own data, `X` is two columns on any scale, with at most 2,000 rows, and `y` holds 2 to 10
     classes, as numbers or words. Arrays, lists and pandas objects all work. A quarter is held out.
     """
-    return Playground(None if X is None and y is None else own_points(X, y))
+    own = None if X is None and y is None else own_points(X, y)
+    if own and not own.held_out.any():
+        raise ValueError("The playground holds out every fourth row of a class, so it needs more rows.")
+    return Playground(own)
 
 
 class Playground(Explorer):
@@ -130,7 +135,8 @@ class Playground(Explorer):
 
     def _view_with(self, **values: Any) -> View:
         run = self.run if values == self.values else self._new_run(**values)
-        return View(self._readout(run), picture=self._plot(values["data"]).draw(run))
+        plot = self._plot(values["data"])
+        return View(self._readout(run), plot.labels.key, plot.draw(run))
 
     def _readout(self, run: Run) -> str:
         if run.diverged:
@@ -140,7 +146,8 @@ class Playground(Explorer):
         scores = f"Accuracy: {training:.0%} training, {held_out:.0%} held out."
         if not run.epoch:
             return f"{state} at epoch 0. {scores}\nPress Play, or Step for a single epoch."
-        losses = f"Loss: {run.history.loss[-1]:.3f} training, {run.history.validation_loss[-1]:.3f} held out."
+        loss, held_out_loss = run.history.loss[-1], run.history.validation_loss[-1]
+        losses = f"Loss: {rounded(loss)} training, {rounded(held_out_loss)} held out."
         remark = " That is no better than guessing." if run.stuck else ""
         return f"{state} at epoch {run.epoch}. {scores}\n{losses}{remark}"
 

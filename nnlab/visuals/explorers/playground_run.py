@@ -7,12 +7,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nnlab.fitting.history import History
+from nnlab.fitting.watch import Diverged
 from nnlab.inputs.arrays import Array
 from nnlab.layers import BatchNorm, Dense, Layer, LeakyReLU, ReLU, Sequential, Sigmoid, Tanh
 from nnlab.losses import CategoricalCrossEntropy
 from nnlab.optimizers import SGD, Adagrad, Adam, Optimizer, RMSprop
-from nnlab.training import Diverged, History, fit
-from nnlab.visuals.explorers.playground_data import Points
+from nnlab.training import fit
+from nnlab.visuals.explorers.own_points import Points
 
 ACTIVATIONS: dict[str, Callable[[], Layer] | None] = {
     "ReLU": ReLU,
@@ -51,7 +53,7 @@ class Run:
         for inputs in [2] + [width] * (depth - 1):
             layers.append(Dense(inputs, width, rng=self._random))
             if batch_norm:
-                layers.append(BatchNorm(momentum=0.9))  # 0.99 would leave the picture far behind
+                layers.append(BatchNorm())
             if make_activation := ACTIVATIONS[activation]:
                 layers.append(make_activation())
         self.model = Sequential([*layers, Dense(width, len(points.classes), rng=self._random)])
@@ -93,7 +95,7 @@ class Run:
                     progress=False,
                 )
             except Diverged:
-                self.diverged = f"in epoch {self.epoch + 1} the numbers overflowed"
+                self.diverged = f"in epoch {self.epoch + 1} the loss ran away"
                 return
             self.history.loss += latest.loss
             self.history.validation_loss += latest.validation_loss

@@ -1,9 +1,10 @@
 """Lesson 13: the size of the signal and of the gradient through an untrained network."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nnlab.datasets import digits
-from nnlab.inputs.arrays import Array
+from nnlab.inputs.arrays import Array, as_finite
 from nnlab.layers.activations import ReLU
 from nnlab.layers.base import Layer
 from nnlab.layers.dense import Dense
@@ -11,9 +12,11 @@ from nnlab.layers.normalization import BatchNorm
 from nnlab.visuals.canvas import Canvas
 from nnlab.visuals.controls import Slider
 from nnlab.visuals.explorer import Explorer, View
+from nnlab.visuals.explorers.labels import rounded
+from nnlab.visuals.explorers.limits import powers_for
 from nnlab.visuals.palette import BLUE, ORANGE
 
-WIDTH, DEEPEST = 32, 24
+WIDTH, DEEPEST, BATCH = 32, 24, 64
 LINES = {False: ("plain", ORANGE, "s--"), True: ("batch norm", BLUE, "o-")}
 
 
@@ -42,31 +45,39 @@ def sizes(x: Array, depth: int, gain: float, batch_norm: bool, seed: int) -> tup
     return np.array(signal), np.array(gradient[::-1])
 
 
-def depth_and_scale() -> Explorer:
-    """Send digits through a fresh ReLU network of a chosen depth and gain, with and without batch norm."""
-    x = digits()[0][:64]
+def depth_and_scale(X: ArrayLike | None = None) -> Explorer:
+    """Send a batch through a fresh ReLU network of a chosen depth and gain, with and without batch norm.
+
+    The batch is the first 64 samples of `X`, or of the digits.
+    """
+    samples = as_finite(digits()[0] if X is None else X, "X")
+    if samples.ndim < 2 or len(samples) < 2:
+        raise ValueError(f"X has shape {samples.shape}, but batch norm needs two samples or more, one a row.")
+    x = samples[:BATCH].reshape(-1, samples[0].size).astype(np.float64)
     alt = "The size of the signal and of the gradient at each layer, with and without batch norm"
     canvas = Canvas(alt, columns=2, sharey=True)
     with canvas.background() as (left, right):
         for ax, title in ((left, "signal, going right"), (right, "gradient, going left")):
-            ax.set(title=title, xlabel="layer", xlim=(-0.5, DEEPEST + 0.5), yscale="log", ylim=(1e-6, 1e6))
+            ax.set(title=title, xlabel="layer", xlim=(-0.5, DEEPEST + 0.5))
             ax.grid(axis="y")
         for label, color, style in LINES.values():
-            left.plot([], [], style, color=color, label=label)
+            right.plot([], [], style, color=color, label=label)
         left.set(ylabel="size")
-        left.legend(loc="upper left")
+        right.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
     def view(depth: int, gain: float, seed: int) -> View:
-        readout = []
+        readout, drawn = [], []
         with canvas.frame() as (left, right):
             for batch_norm, (label, color, style) in LINES.items():
                 signal, gradient = sizes(x, depth, gain, batch_norm, seed)
                 left.plot(signal, style, color=color, markersize=5)
                 right.plot(gradient, style, color=color, markersize=5)
+                drawn += [signal, gradient]
                 readout.append(
-                    f"{label.capitalize()}: the signal leaves with size {signal[-1]:.2g}, "
-                    f"and a gradient of size 1 comes back as {gradient[0]:.2g}."
+                    f"{label.capitalize()}: the signal leaves with size {rounded(signal[-1], 2)}, "
+                    f"and a gradient of size 1 comes back as {rounded(gradient[0], 2)}."
                 )
+            powers_for(left, drawn, -6, 6)
         return View("\n".join(readout), picture=canvas.picture)
 
     return Explorer(
