@@ -50,6 +50,6 @@ class PositionEmbedding(Layer):
         return x + self.params["W"][: x.shape[1]]
 
     def _backward(self, dy: Array) -> Array:
-        self.grads["W"] = np.zeros_like(self.params["W"])
-        self.grads["W"][: dy.shape[1]] = dy.sum(axis=0, dtype=np.float64)  # as above
+        self.grads["W"] = np.zeros((self.length, self.size), dy.dtype)
+        self.grads["W"][: dy.shape[1]] = dy.sum(axis=0, dtype=np.float64)  # float32 would drift
         return dy

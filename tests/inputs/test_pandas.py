@@ -71,6 +71,24 @@ def test_labels_that_were_shuffled_apart_from_their_rows_are_refused():
         fitted(read(), y=read()["label"].sort_values())
 
 
+def test_rows_that_were_dropped_apart_are_refused():
+    table = read()
+    with pytest.raises(ValueError, match="different row labels"):
+        fitted(table.drop(0), y=table["label"].drop(2))
+    with pytest.raises(ValueError, match="different row labels"):
+        fitted(table, validation=(table.drop(0), table["label"].drop(2)))
+    for score in (nn.MeanSquaredError(), nn.accuracy):
+        with pytest.raises(ValueError, match="different orders"):
+            score(table["label"], table["label"].sort_values())
+
+
+@pytest.mark.parametrize("dtype", [bool, int, float])
+@pytest.mark.parametrize("y_pred", [[[0, 0, 1.0]] * 2, [[1.0, 0]] * 2])
+def test_dummies_of_a_single_class_are_not_taken_for_class_one(y_pred, dtype):
+    with pytest.raises(ValueError, match="lack the other classes"):
+        nn.accuracy(y_pred, pd.get_dummies(pd.Series(["c", "c"]), dtype=dtype))
+
+
 def test_a_single_column_is_one_feature():
     layer = nn.Dense(1, 2)
     assert_array_equal(layer.predict(read()["height"]), layer(np.array([[1.5], [1.8], [1.6]])))

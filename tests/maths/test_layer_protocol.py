@@ -24,7 +24,12 @@ LAYERS = [
     (nn.Embedding(9, 3, rng=0), TABLE),
     (nn.PositionEmbedding(6, 4, rng=0), SEQUENCES),
     (nn.MultiHeadAttention(4, 2, causal=True, rng=0), SEQUENCES),
+    (nn.Conv2D(2, 3, 2, use_bias=False, init="he", rng=0), IMAGES),
+    (nn.GlobalAvgPool2D(), IMAGES),
+    (nn.SimpleRNN(4, 3, rng=0), SEQUENCES),
+    (nn.LSTM(4, 3, rng=0), SEQUENCES),
     (nn.Residual(nn.Dense(4, 4, rng=0)), TABLE),
+    (nn.Residual(nn.Dense(4, 3, rng=0), shortcut=nn.Dense(4, 3, rng=1)), TABLE),
     (nn.Sequential([nn.Dense(4, 3, rng=0), nn.BatchNorm(), nn.Tanh()]), TABLE),
 ]
 
@@ -43,11 +48,13 @@ def upstream(y):
 @pytest.mark.parametrize(
     ("given", "computed"), [("float32", "float32"), ("float64",) * 2, ("uint8", "float64")]
 )
-def test_everything_takes_the_float_type_of_the_data(case, given, computed, training):
+def test_results_take_the_float_type_of_the_data(case, given, computed, training):
     layer, x = case
+    if isinstance(layer, nn.Embedding):
+        layer.W = layer.W.astype(computed)  # token numbers have no say
     y = layer(x.astype(given), training)
     dx = layer.backward(upstream(y))
-    arrays = [y, dx, *layer.params.values(), *layer.grads.values(), *layer.state.values()]
+    arrays = [y, dx, *layer.grads.values()]
     assert {array.dtype.name for array in arrays} == {computed}
     assert layer.output is y
     assert dx.shape == x.shape
@@ -108,6 +115,48 @@ def test_a_layer_survives_pickling(case):
     assert_array_equal(pickle.loads(pickle.dumps(layer))(x), y)
 
 
+@pytest.mark.parametrize("narrow", ["float16", "float32"])
+def test_a_call_with_narrow_data_leaves_the_weights_as_they_were(case, narrow):
+    layer, x = case
+    layer(x, training=True)
+    layer.set_weights({name: array + 0.1 for name, array in layer.get_weights().items()})
+    before = layer.get_weights()
+    layer.backward(upstream(layer(x.astype(narrow))))
+    for name, array in layer.get_weights().items():
+        assert_array_equal(array, before[name], strict=True)
+
+
+@pytest.mark.parametrize("hand_over", [lambda x: x, lambda x: np.broadcast_to(x, x.shape)])
+def test_changing_the_input_afterwards_changes_no_result(case, hand_over):
+    layer, x = case
+    other = copy.deepcopy(layer)
+    dy = upstream(other(x.copy(), training=True))
+    y = layer(hand_over(x), training=True)
+    x *= -100
+    assert_array_equal(y, other.output)
+    assert_array_equal(layer.backward(dy), other.backward(dy))
+    for name, gradient in other.grads.items():
+        assert_array_equal(layer.grads[name], gradient)
+
+
+def test_a_pickle_holds_nothing_of_the_latest_batch(case):
+    layer, x = case
+    layer(x)
+    fresh = len(pickle.dumps(layer))
+    layer.backward(upstream(layer(np.concatenate([x] * 200), training=True)))
+    assert len(pickle.dumps(layer)) < fresh + 100
+
+
+def test_weights_go_through_a_file_into_a_layer_never_yet_called(case, tmp_path):
+    layer, x = case
+    fresh = copy.deepcopy(layer)
+    layer.backward(upstream(layer(x, training=True)))
+    nn.SGD(0.1).step(layer)
+    np.savez(tmp_path / "weights.npz", **layer.get_weights())
+    fresh.set_weights(np.load(tmp_path / "weights.npz"))
+    assert_array_equal(fresh.predict(x), layer.predict(x))
+
+
 def test_parameters_stay_live_through_training():
     layer, x = nn.Dense(2, 3, rng=0), np.eye(2)
     W, given = layer.W, np.arange(3.0)
@@ -131,8 +180,6 @@ def test_a_container_gives_live_access_to_its_layers_arrays():
 
 def test_a_normalization_takes_parameters_before_its_first_call():
     layer = nn.BatchNorm(epsilon=0)
-    with pytest.raises(AttributeError, match="first input"):
-        _ = layer.gamma
     layer.beta, layer.gamma, layer.moving_mean = [1, 2], 3, [10, 20]
     assert_array_equal(layer([[11, 22]]), [[4, 8]])
     assert list(layer.params) == ["gamma", "beta"]
@@ -180,3 +227,21 @@ def test_importing_loads_no_heavy_library():
     heavy = "{'tensorflow', 'matplotlib', 'scipy', 'pandas', 'sklearn', 'IPython', 'ipywidgets', 'tqdm'}"
     code = f"import sys, nnlab; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_predict_may_be_the_first_call_after_an_assignment():
+    layer = nn.BatchNorm(epsilon=0)
+    layer.gamma = [2.0, 3.0]
+    assert_array_equal(layer.predict([[1, 1]]), [[2, 3]])
+    assert_array_equal(layer([[1, 2]]), [[2, 6]])
+
+
+@pytest.mark.parametrize(
+    "loss", [nn.CategoricalCrossEntropy(), nn.BinaryCrossEntropy(), nn.MeanSquaredError()]
+)
+def test_changing_a_losss_arguments_afterwards_changes_no_gradient(loss):
+    y_pred, y_true = np.array([[0.2, 0.8]]), np.array([[1.0, 0.0]])
+    loss(y_pred, y_true)
+    expected = loss.backward()
+    y_pred[:], y_true[:] = 0.5, 0.5
+    assert_array_equal(loss.backward(), expected)

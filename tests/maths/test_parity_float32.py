@@ -128,3 +128,22 @@ def test_sums_along_very_long_rows(shape):
     theirs = keras.losses.mean_squared_error(zeros, x)
     no_worse(nn.MeanSquaredError()(x, zeros), theirs, (x.astype(np.float64) ** 2).mean(-1))
     no_worse(nn.Softmax()(x), tf.nn.softmax(x), softmax(x.astype(np.float64), -1))
+
+
+@pytest.mark.parametrize(
+    ("layer", "sample", "name"),
+    [
+        (nn.Dense(1, 2), (1,), "b"),
+        (nn.Conv2D(1, 2, 1), (1, 1, 1), "b"),
+        (nn.BatchNorm(), (2,), "beta"),
+        (nn.LayerNorm(), (2,), "beta"),
+        (nn.Embedding(1, 2), (), "W"),
+        (nn.PositionEmbedding(1, 2), (1, 2), "W"),
+    ],
+)
+def test_a_gradient_summed_over_a_million_rows(layer, sample, name):
+    layer.set_weights({key: array.astype(np.float32) for key, array in layer.get_weights().items()})
+    y = layer(np.zeros((1_000_000, *sample), np.float32), training=True)
+    layer.backward(np.full_like(y, 0.1))
+    assert layer.grads[name].dtype == np.float32
+    np.testing.assert_allclose(layer.grads[name], 1e5, rtol=1e-5)

@@ -1,5 +1,7 @@
 """Losses, optimizers and whole training runs against Keras."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -57,9 +59,15 @@ def test_a_batch_norm_network_follows_keras_for_20_steps(name, options):
             losses.append(loss(y, theirs(X, training=True)))
         optimizer.apply(tape.gradient(losses[-1], theirs.trainable_weights), theirs.trainable_weights)
     setup = {"loss": nn.CategoricalCrossEntropy(), "optimizer": getattr(nn, name)(1 / 64, **options)}
-    history = nn.fit(ours, X, y, **setup, epochs=20, batch_size=len(X), shuffle=False, progress=False)
+    fitted = copy.deepcopy(ours)
+    history = nn.fit(fitted, X, y, **setup, epochs=20, batch_size=len(X), shuffle=False, progress=False)
+    for _ in range(20):  # by hand, the moving statistics follow Keras's too
+        setup["loss"](ours(X, training=True), y)
+        ours.backward(setup["loss"].backward())
+        setup["optimizer"].step(ours)
 
     compare(history.loss, losses, tolerance=1e-8)
+    compare(fitted(X, training=True), copy.deepcopy(ours)(X, training=True), tolerance=1e-8)
     arrays, weights = {**ours.params, **ours.state}, dict(zip(names, theirs.get_weights(), strict=True))
     # Batch norm cancels the first bias, so it stays at zero and has no scale to be relative to.
     assert np.abs([arrays.pop("0.b"), weights.pop("0.b")]).max() < 1e-8
