@@ -23,13 +23,15 @@ def parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
     lessons = Path("notebooks") if Path("notebooks").is_dir() else Path()
+    own = Path("my-lessons") if Path("my-lessons").is_dir() else lessons
+    own_default = "(default: my-lessons/ or notebooks/ if there is one, else this folder)"
     default = "(default: notebooks/ if there is one, else this folder)"
 
     init = command("init", "copy the lessons into a folder, or update them there, keeping your work")
     init.add_argument("folder", metavar="DIR", type=Path, help="made if it does not exist")
 
     lab = command("lab", "open JupyterLab")
-    lab.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=lessons, help=default)
+    lab.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=own, help=own_default)
 
     validate = command("validate", "run notebooks and fail if an output differs from the recorded one")
     record = command("record", "run notebooks and store their outputs")
@@ -38,9 +40,8 @@ def parser() -> argparse.ArgumentParser:
         each.add_argument("paths", metavar="PATH", type=Path, nargs="*", default=[lessons], help=notebooks)
 
     grade = command("grade", "run learners' notebooks and mark their exercises; this runs their code")
-    grade.add_argument(
-        "folder", metavar="DIR", type=Path, help="your own lessons, or a class with a subfolder a learner"
-    )
+    work = f"your own lessons, or a class with a subfolder for each learner {own_default}"
+    grade.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=own, help=work)
     grade.add_argument("--csv", metavar="FILE", type=Path, help="write a row for each learner and exercise")
     grade.add_argument(
         "--exercises", metavar="FILE", type=Path, help="the .py or .ipynb that defines your own exercises"

@@ -1,30 +1,90 @@
-"""`nnlab init`: copy the lessons to where a learner works."""
+"""`nnlab init`: copy the lessons to where a learner works, and keep the untouched ones up to date."""
 
-import shutil
+import json
+import sys
 from pathlib import Path
 
-import nnlab
-from nnlab.commands import CommandError
+from nnlab.commands import CommandError, files, lessons
+from nnlab.commands.lessons import digest, fingerprint
 
-PACKAGE = Path(nnlab.__file__).parent
-# The wheel carries the lessons inside the package. A checkout has them beside it.
-LESSONS = PACKAGE / "lessons" if (PACKAGE / "lessons").is_dir() else PACKAGE.parent / "notebooks"
+Notes = dict[str, dict[str, str | None]]  # for each file, the digest and fingerprint of what was handed out
 
 
 def init(folder: Path) -> bool:
+    """Says nothing if nothing is new. True unless a file could not be written."""
     if folder.is_file():
         raise CommandError(f"{folder} is a file. Name a folder, new or existing.")
-    for lesson in sorted(LESSONS.rglob("*")):
-        name = lesson.relative_to(LESSONS)
-        if lesson.is_dir() or any(part.startswith(".") for part in name.parts):
+    if folder.resolve().is_relative_to(lessons.LESSONS.resolve()):
+        raise CommandError(f"{folder} is where the originals are kept. Name another folder.")
+    notes_file = folder / lessons.HANDED_OUT
+    notes_file.parent.mkdir(parents=True, exist_ok=True)
+    written = notes_file.read_bytes() if notes_file.exists() else None
+    notes = _parse(written)
+    first_time, succeeded, kept = not notes, True, False
+    if lessons.START not in notes:
+        (folder / lessons.UNOPENED).touch()
+
+    for original in sorted(lessons.LESSONS.rglob("*")):
+        name = original.relative_to(lessons.LESSONS)
+        if original.is_dir() or any(part.startswith((".", "__pycache__")) for part in name.parts):
             continue
-        copy = folder / name
-        if copy.exists():
-            changed = copy.read_bytes() != lesson.read_bytes()
-            print(f"kept  {name}" + " (yours differs from the original)" * changed)
-        else:
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(lesson, copy)  # not its mode: a shared install is often read-only
-            print(f"added {name}")
-    print(f'\nOpen them with: nnlab lab "{folder}"')
-    return True
+        try:
+            if news := _hand_out(name.as_posix(), original.read_bytes(), folder, notes):
+                print(news)
+                kept |= news.startswith("kept")
+        except (CommandError, OSError) as error:
+            print(f"nnlab init: {error}", file=sys.stderr)
+            succeeded = False
+
+    if (text := json.dumps(notes, indent=1).encode()) != written:
+        files.write(notes_file, text, replacing=written)
+    if kept:
+        print("To have the new one beside yours, rename yours and run this again.")
+    if first_time:
+        print(f'\nOpen them with: nnlab lab "{folder}"')
+    return succeeded
+
+
+def _parse(written: bytes | None) -> Notes:
+    try:
+        return json.loads(written or b"{}")
+    except ValueError:
+        return {}  # without notes, whatever differs is kept
+
+
+def _hand_out(name: str, new: bytes, folder: Path, notes: Notes) -> str:
+    """Bring one file up to date if that loses no work, note its version, and return what there is to say."""
+    copy = folder / name
+    latest = {"digest": digest(new), "fingerprint": fingerprint(name, new)}
+    if not copy.exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        files.write(copy, new, replacing=None)
+        notes[name] = latest
+        return f"added   {name}"
+
+    theirs = copy.read_bytes()
+    began_as = notes.get(name, {"fingerprint": lessons.FIRST_RELEASE.get(name)})
+    work = fingerprint(name, theirs)
+    if theirs == new or (work == latest["fingerprint"] and name not in notes):
+        notes[name] = latest
+        return ""
+    if work is None:
+        if not new.startswith(theirs):  # or else it is a copy that was cut off
+            return f"kept    {name} (yours is not a readable notebook)"
+    elif work not in (began_as["fingerprint"], latest["fingerprint"]):
+        newer = began_as["fingerprint"] != latest["fingerprint"]
+        return f"kept    {name} (you have changed it, and a newer one exists)" if newer else ""
+    elif began_as == latest:
+        return ""  # only run and saved
+
+    try:
+        files.require_ours(copy)
+    except CommandError:
+        return f"kept    {name} (yours is protected, and a newer one exists)"
+    backup = folder / lessons.REPLACED / f"{digest(theirs)}-{copy.name}"
+    if not backup.exists():
+        backup.parent.mkdir(exist_ok=True)
+        files.write(backup, theirs, replacing=None)
+    files.write(copy, new, replacing=theirs)
+    notes[name] = latest
+    return f"updated {name}"

@@ -70,7 +70,8 @@ class Kernel:
             # Sent as text, since importing nnlab would load NumPy before the notebook's first line.
             script = Path(__file__).with_name("native_output.py").read_text("utf-8")
             script += f"\nforward({stdout.name!r}, {stderr.name!r})"
-            self._client.execute(f"exec({script!r}, {{}})", silent=True, reply=True, timeout=START_SECONDS)
+            # As an expression, since IPython undoes a cell's changes to `sys.stdout.write`.
+            self._client.execute("", silent=True, user_expressions={"": f"exec({script!r}, {{}})"})
             self.alive = True
             self._close = stack.pop_all().close
         return self
@@ -117,7 +118,7 @@ class Kernel:
         areas, stale, printed = ["cell"], set(), 0
         for message in messages:
             kind, content, area = message["msg_type"], message["content"], areas[-1]
-            display = (content.get("transient") or {}).get("display_id")
+            display = (content.get("transient") or {}).get("display_id", "")
             if kind == "comm_msg" and "msg_id" in (state := content["data"].get("state", {})):
                 areas = [other for other in areas if other != content["comm_id"]]
                 areas += [content["comm_id"]] if state["msg_id"] else []

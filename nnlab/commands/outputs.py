@@ -36,6 +36,7 @@ INCIDENTAL = [
     r"(?<![^\s\"'])[^\s\"']*ipykernel_\d+[/\\]\d+\.py",  # the file that a cell pretends to be
     r"(?<=\[)[\d:]+(<[\d:?]+)?, *[\d.?]+ ?(\w+/s|s/\w+)",  # the clock of tqdm's bar
     r"\d+s(\x1b\[0m)?( -)? \d+[mu]?s/step",  # and of Keras's
+    r"\A(Overw|W)riting(?= .+\n\Z)",  # %%writefile, the first time and the next
 ]
 RANDOM_NAMES = [  # in markup alone
     r"(?<=[\"#])T_[0-9a-f]{5}",  # a pandas Styler's

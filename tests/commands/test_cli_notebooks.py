@@ -1,34 +1,28 @@
 """`nnlab record` and `nnlab validate`, on notebooks such as a teacher would bring."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
+import time
 
 import nbformat
+import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from notebook_files import contents, write
 
 from nnlab.commands.cli import main
+from nnlab.commands.kernel import Kernel, Stopped
+from nnlab.commands.outputs import difference
 
-
-def write(path, *cells, **metadata):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    nbformat.write(new_notebook(cells=list(cells), metadata=metadata), path)
-    return path
+FOLDED = {"jupyter": {"source_hidden": True}, "slideshow": {"slide_type": "slide"}}
 
 
 def ran(source, count, printed=None, **options):
     outputs = [new_output("stream", text=printed)] if printed else []
     return new_code_cell(source, execution_count=count, outputs=outputs, **options)
-
-
-@pytest.fixture
-def nnlab(capsys):
-    def run(*arguments):
-        status = main([str(argument) for argument in arguments])
-        return status, "".join(capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +33,10 @@ def recorded(tmp_path_factory):
         new_markdown_cell("# ε"),
         new_code_cell("import sys\nprint(open('beside.txt').read(), sys.prefix)"),
         new_code_cell("for step in range(3):\n    print(f'\\rstep {step}', end='', flush=True)"),
-        new_code_cell("import ipywidgets\nipywidgets.IntSlider()", metadata={"execution": {"a": "b"}}),
-        new_code_cell("from IPython.display import clear_output\nprint('before')\nclear_output()"),
-        new_code_cell("display('first', display_id=True).update('second')"),
+        new_code_cell(
+            "import ipywidgets\nipywidgets.IntSlider()", metadata={"execution": {"a": "b"}, **FOLDED}
+        ),
+        new_code_cell("print('above')\ndisplay('figure', metadata={'alt': 'words'})\nprint('below')"),
         new_code_cell("# NBVAL_RAISES_EXCEPTION\n1 / 0"),
         new_code_cell(""),
         kernelspec={"name": "only-on-my-laptop", "display_name": "Mine"},
@@ -54,11 +49,13 @@ def recorded(tmp_path_factory):
 
 def test_a_recording_holds_outputs_and_nothing_of_the_run(recorded):
     notebook = nbformat.read(recorded, 4)
-    where, progress, slider = notebook.cells[1:4]
+    where, progress, slider, figure = notebook.cells[1:5]
     assert where.outputs[0].text == f"found {sys.prefix}\n"
     assert [output.text for output in progress.outputs] == ["step 2"]
     assert slider.outputs[0].data == {"text/plain": "IntSlider(value=0)"}
-    assert slider.metadata == {}
+    assert slider.metadata == FOLDED
+    assert [output.get("text") for output in figure.outputs] == ["above\n", None, "below\n"]
+    assert figure.outputs[1].metadata == {"alt": "words"}
     assert "widgets" not in notebook.metadata
     assert notebook.metadata.kernelspec.name == "python3"
 
@@ -83,12 +80,14 @@ def test_a_recording_passes_plain_nbval(recorded):
 
 
 @pytest.mark.parametrize(
-    ("source", "cause"), [("1 / 0", "ZeroDivisionError"), ("import os; os._exit(1)", "the kernel died")]
+    ("source", "cause"),
+    [("1 / 0", "ZeroDivisionError"), ("import os; os._exit(1)", "the kernel died"), ("input()", "it waits")],
 )
-def test_a_failing_cell_leaves_the_file_as_it_was(tmp_path, nnlab, source, cause):
-    path = write(tmp_path / "a.ipynb", ran("print(1)", 1, "old\n"), new_code_cell(source))
+@pytest.mark.parametrize("command", ["validate", "record"])
+def test_a_failing_cell_is_named_and_leaves_the_file_as_it_was(tmp_path, nnlab, command, source, cause):
+    path = write(tmp_path / "a.ipynb", ran("print(1)", 1, "old\n"), ran(source, 2))
     before = path.read_bytes()
-    status, report = nnlab("record", path)
+    status, report = nnlab(command, path)
     assert status == 1
     assert f"a.ipynb, cell [2] `{source}`: {cause}" in report
     assert path.read_bytes() == before
@@ -170,3 +169,166 @@ def test_a_path_without_notebooks_fails(tmp_path, nnlab, command, name, fault):
     status, report = nnlab(command, tmp_path / name)
     assert status == 1
     assert fault in report
+
+
+@pytest.mark.parametrize("command", ["validate", "record"])
+def test_an_endless_cell_is_stopped(tmp_path, nnlab, command):
+    status, report = nnlab(command, write(tmp_path / "a.ipynb", ran("while True: pass", 1)), "--timeout", 1)
+    assert status == 1
+    assert "cell [1] `while True: pass`: still running after 1 s" in report
+
+
+def test_a_kernel_shows_what_jupyterlab_would_and_outlives_a_flood(tmp_path):
+    with Kernel(tmp_path) as kernel:
+        [shown] = kernel.run("handle = display(1, display_id=True)")
+        assert kernel.run("handle.update(2)") == []
+        assert shown.data == {"text/plain": "2"}
+        printed = kernel.run("import os\nprint('a')\nos.write(1, b'b')\nprint('c')\nos.write(1, b'd');")
+        assert "".join(output.text for output in printed) == "a\nbc\nd"
+        assert len(kernel.run("for i in range(3000): display(i)")) == 3000
+        with pytest.raises(Stopped, match="printed more than"):
+            kernel.run("import time\nwhile True: print('x' * 10**6); time.sleep(0.01)")
+        assert kernel.run("i")[0].data == {"text/plain": "2999"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_ends_validation_and_its_kernels(tmp_path):
+    source = "import os, time\nopen('p', 'w').write(str(os.getpid()))\nos.rename('p', 'pid')\ntime.sleep(999)"
+    write(tmp_path / "a.ipynb", ran(source, 1))
+    program = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "from nnlab.commands.cli import main; raise SystemExit(main(['validate']))"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path) as command:
+        while not (tmp_path / "pid").exists():
+            assert command.poll() is None
+            time.sleep(0.1)
+        command.send_signal(signal.SIGINT)
+        assert command.wait(120) == 130
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+
+
+def test_an_output_that_varies_is_named_with_a_cure_that_works(tmp_path, nnlab):
+    source = "import random\nrandom.random()"
+    status, report = nnlab("validate", write(tmp_path / "a.ipynb", ran(source, 1, "0.5")))
+    assert status == 1
+    assert "varies from run to run" in report
+    assert "# NBVAL_IGNORE_OUTPUT" in report
+    assert "run `nnlab record`" not in report
+    assert nnlab("validate", write(tmp_path / "a.ipynb", ran(f"# NBVAL_IGNORE_OUTPUT\n{source}", 1)))[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("recorded", "now", "agree"),
+    [
+        ("<function f at 0x7f3a5c1b2d40>", "<function f at 0x000001E4A2B3C4D0>", True),
+        ("<function f at 0x7f3a5c1b2d40>", "<function g at 0x7f3a5c1b2d40>", False),
+        ("found at 0x00401000", "found at 0x00402000", False),
+        ("0x7f3a5c1b2d40", "0x7f3a5c1b2d41", False),
+        ("/tmp/ipykernel_1/2.py:1: UserWarning: a", "C:\\Jo Li\\ipykernel_3\\4.py:1: UserWarning: a", True),
+        ("/a/lib/m.py:10: UserWarning: 3 rows", "/b/lib/m.py:12: UserWarning: 4 rows", False),
+        ("{'a', 'b, c', 1}", "{1, 'b, c', 'a'}", True),
+        ("{'a', 'b'}", "{'a', 'c'}", False),
+        ("{'a': 1, 'b': 2}", "{'b': 2, 'a': 1}", False),
+        ("['a', 'b']", "['b', 'a']", False),
+        ("{1, 2}", "{2, 1}", False),
+        ("one\r\n", "one\n", True),
+        ("2/2 [00:01<00:00, 1.90it/s, loss=3]", "2/2 [00:03<00:00,  1.50s/it, loss=3]  ", True),
+        ("2/2 [00:01<00:00, 1.90it/s, loss=3]", "2/2 [00:01<00:00, 1.90it/s, loss=4]", False),
+        ("1/1 - 0s - 31ms/step - loss: 2", "1/1 - 1s - 1s/step - loss: 2", True),
+        ("took 3 s", "took 4 s", False),
+    ],
+)
+def test_what_counts_as_a_difference(recorded, now, agree):
+    outputs = [[new_output("stream", text=text)] for text in (recorded, now)]
+    assert (difference(*outputs) == "") == agree
+
+
+def test_a_new_address_does_not_change_a_recording(tmp_path, nnlab):
+    path = write(tmp_path / "a.ipynb", ran("print(object())", 1, "<object object at 0x1234567890>\n"))
+    assert nnlab("record", path)[0] == 0
+    assert "0x1234567890" in path.read_text()
+
+
+def test_a_skipped_cell_is_run_by_neither_command(tmp_path, nnlab):
+    kept = ran("import not_here", 7, "from a GPU\n", metadata={"tags": ["skip-execution"]})
+    path = write(tmp_path / "a.ipynb", kept, "# NBVAL_SKIP\nimport not_here", "6 * 7", "Out[3]")
+    assert nnlab("record", path)[0] == 0
+    assert nbformat.read(path, 4).cells[0] == kept
+    status, report = nnlab("validate", path)
+    assert status == 0
+    assert "(marked as not to be checked: [1], [2])" in report
+
+
+def test_an_edit_saved_during_a_recording_is_kept(tmp_path, nnlab):
+    edit = write(tmp_path / "edit.json", "the_edit = 1").read_bytes()
+    path = write(tmp_path / "a.ipynb", "import os\nos.replace('edit.json', 'a.ipynb')")
+    status, report = nnlab("record", path)
+    assert status == 1
+    assert "was changed meanwhile" in report
+    assert contents(tmp_path) == {path: edit}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX owners and modes")
+def test_record_leaves_what_is_not_its_to_change_and_goes_on(tmp_path, nnlab, monkeypatch):
+    r = {"name": "ir", "display_name": "R", "language": "R"}
+    write(tmp_path / "a/r.ipynb", "print(1)", kernelspec=r)
+    write(tmp_path / "a/locked.ipynb", "print(1)").chmod(0o444)
+    write(tmp_path / "a/shelf/in.ipynb", "print(1)").parent.chmod(0o555)
+    last = write(tmp_path / "z.ipynb", "print(1)")
+    last.chmod(0o640)
+    before = contents(tmp_path / "a")
+    status, report = nnlab("record", tmp_path)
+    assert status == 1
+    for cause in ("r.ipynb: a notebook in R", "locked.ipynb is read-only", "in a read-only folder"):
+        assert cause in report
+    assert contents(tmp_path / "a") == before
+    assert f"recorded {last}" in report
+    assert last.stat().st_mode & 0o777 == 0o640
+
+    monkeypatch.setattr(os, "geteuid", lambda: last.stat().st_uid + 1)
+    assert "belongs to another user" in nnlab("record", last)[1]
+
+
+def test_failures_are_told_apart_by_their_folders(tmp_path, nnlab, monkeypatch):
+    paths = [write(tmp_path / learner / "a.ipynb", "1").relative_to(tmp_path) for learner in ("ann", "bo")]
+    monkeypatch.chdir(tmp_path)
+    assert f"Failed: {paths[0]}, {paths[1]}" in nnlab("validate")[1]
+
+
+DOWNLOAD = """
+import os, tqdm, tqdm.auto
+class Offline(Exception): ...
+if os.path.exists("unplugged"):
+    raise Offline("no route to the hub")
+if not os.path.exists("weights"):
+    for bar in (tqdm.tqdm, tqdm.auto.tqdm):
+        with bar(total=10**6, unit="B", unit_scale=True, desc="model.safetensors") as progress:
+            progress.update(10**6)
+    open("weights", "w").close()
+print("loaded")
+"""
+
+
+def test_a_download_is_no_difference_and_no_network_is_no_pass(tmp_path, nnlab, monkeypatch):
+    path = write(tmp_path / "a.ipynb", "print(1)", DOWNLOAD)
+    assert nnlab("record", path)[0] == 0
+    assert nbformat.read(path, 4).cells[1].outputs == [new_output("stream", text="loaded\n")]
+    (tmp_path / "weights").unlink()
+    assert nnlab("validate", path)[0] == 0
+
+    (tmp_path / "unplugged").touch()
+    before = path.read_bytes()
+    assert nnlab("record", path)[0] == 1
+    assert path.read_bytes() == before
+    monkeypatch.delenv("NNLAB_REQUIRE_NETWORK", raising=False)
+    status, report = nnlab("validate", path)
+    assert status == 0
+    assert report.startswith("NOT CHECKED")
+    assert "0 of 1 notebooks passed" in report
+    monkeypatch.setenv("NNLAB_REQUIRE_NETWORK", "1")
+    assert nnlab("validate", path)[0] == 1
+
+    monkeypatch.delenv("NNLAB_REQUIRE_NETWORK")
+    path.write_bytes(before.replace(b"print(1)", b"print(2)"))
+    assert "Cell outputs differ" in nnlab("validate", path)[1]

@@ -1,0 +1,85 @@
+"""What `nnlab grade` prints and writes."""
+
+import csv
+import io
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from nnlab.commands import files
+from nnlab.commands.marking import NOT_ATTEMPTED, SOLVED, WRONG, Mark
+
+COLUMNS = ["notebook", "learner", "lesson", "exercise", "status", "mistake", "line", "message"]
+MOST_MISTAKES = 10
+
+
+def class_summary(marks: list[Mark]) -> list[str]:
+    """A learner-by-exercise table for each lesson, then what to teach again."""
+    lines = []
+    for lesson, of_lesson in _grouped(marks, lambda mark: mark.lesson).items():
+        by_exercise = _grouped(of_lesson, lambda mark: mark.exercise)
+        rows = [[lesson, *by_exercise, "solved"]]
+        for learner, theirs in _grouped(of_lesson, lambda mark: mark.learner).items():
+            statuses = ["-" if mark.status == NOT_ATTEMPTED else mark.status for mark in theirs]
+            rows.append([learner, *statuses, _solved(theirs)])
+        lines += [*_aligned([*rows, ["solved", *map(_solved, by_exercise.values()), ""]]), ""]
+    lines.append("- means not attempted.")
+
+    wrong = [mark for mark in marks if mark.status == WRONG]
+    counts = Counter((mark.exercise, mark.mistake) for mark in wrong if mark.mistake)
+    rows = [[f"  {count}", *mistake] for mistake, count in counts.most_common(MOST_MISTAKES)]
+    if unnamed := len(wrong) - counts.total():
+        rows.append([f"  {unnamed}", "", "(no known mistake)"])
+    return [*lines, "", "Commonest mistakes", *_aligned(rows)] if rows else lines
+
+
+def progress(marks: list[Mark]) -> list[str]:
+    """One learner's way through the lessons, and the exercise to do next."""
+    rows = []
+    for lesson, theirs in _grouped(marks, lambda mark: mark.lesson).items():
+        troubled = [f"{m.exercise}: {m.status}" for m in theirs if m.status not in (SOLVED, NOT_ATTEMPTED)]
+        rows.append([lesson, _solved(theirs), ", ".join(troubled)])
+    lines = [*_aligned(rows), "", f"You have solved {_solved(marks)} exercises."]
+
+    # Go on from the furthest lesson begun, and only then go back to what was left out.
+    furthest = next((m.lesson for m in reversed(marks) if m.status in (SOLVED, WRONG)), marks[0].lesson)
+    start = [mark.lesson for mark in marks].index(furthest)
+    if todo := next((mark for mark in marks[start:] + marks[:start] if mark.status != SOLVED), None):
+        lines.append(f"Next: {todo.exercise}, in {todo.notebook or todo.lesson}. {todo.message}".strip())
+    return lines
+
+
+def show(lines: list[str], problems: list[str]) -> None:
+    if problems:
+        lines = [*lines, "", "Problems", *(f"  {problem[:400]}" for problem in problems)]
+    for line in lines:  # learners wrote some of this, and a control character could repaint the terminal
+        print("".join(character if character.isprintable() else " " for character in line))
+
+
+def write_csv(marks: list[Mark], path: Path) -> None:
+    text = io.StringIO()
+    rows = [[_as_text(getattr(mark, column)) for column in COLUMNS] for mark in marks]
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([COLUMNS, *rows])
+    content = text.getvalue().encode("utf-8-sig", "replace")  # the mark by which Excel knows UTF-8
+    files.write(path, content, replacing=path.read_bytes() if path.exists() else None)
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def _solved(marks: list[Mark]) -> str:
+    return f"{sum(mark.status == SOLVED for mark in marks)} of {len(marks)}"
+
+
+def _grouped(marks: list[Mark], key: Callable[[Mark], str]) -> dict[str, list[Mark]]:
+    groups = defaultdict(list)
+    for mark in marks:
+        groups[key(mark)].append(mark)
+    return groups
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
