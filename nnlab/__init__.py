@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from nnlab.checks import compare, verify, verify_gradient
     from nnlab.conversion import from_keras, to_keras
     from nnlab.course import check, hint
+    from nnlab.diagnosis import diagnose
 
 __all__ = [
     "GELU", "LSTM", "SGD", "Adagrad", "Adam", "AdamW", "AvgPool2D", "BatchNorm", "BinaryCrossEntropy",
@@ -57,8 +58,8 @@ __all__ = [
     "GlobalAvgPool2D", "GroupNorm", "History", "InstanceNorm", "Interrupted", "Layer", "LayerNorm",
     "LeakyReLU", "Loss", "MaxPool2D", "MeanAbsoluteError", "MeanSquaredError", "MultiHeadAttention",
     "Optimizer", "PositionEmbedding", "RMSNorm", "RMSprop", "ReLU", "Residual", "Sequential", "Sigmoid",
-    "SimpleRNN", "Softmax", "Tanh", "accuracy", "check", "compare", "datasets", "fit", "from_keras", "hint",
-    "to_keras", "verify", "verify_gradient", "visuals",
+    "SimpleRNN", "Softmax", "Tanh", "accuracy", "check", "compare", "datasets", "diagnose", "fit",
+    "from_keras", "hint", "to_keras", "verify", "verify_gradient", "visuals",
 ]  # fmt: skip
 
 # Everything that is not maths loads on first use, so that `import nnlab` stays quick.
@@ -68,6 +69,7 @@ _HOMES = {
     "verify_gradient": "checks",
     "to_keras": "conversion",
     "from_keras": "conversion",
+    "diagnose": "diagnosis",
     "check": "course",
     "hint": "course",
 }

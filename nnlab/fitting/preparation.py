@@ -55,7 +55,7 @@ class Job:
         with in_batches(model), np.errstate(all="ignore"):
             trial = model.forward(self.X[:1])
             fewest_rows = _fewest_rows(model)
-            layers, self.loss = _from_logits(_unpack(model), an_instance(loss, Loss, "loss"), trial.shape)
+            layers, self.loss = _from_logits(in_order(model), an_instance(loss, Loss, "loss"), trial.shape)
         if min(batch_size, len(self.X)) < fewest_rows:
             raise ValueError(
                 "Batch norm turns a batch of one row into a constant, so nothing before it could learn. Use "
@@ -121,11 +121,11 @@ def _fewest_rows(model: Layer) -> int:
     return fewest
 
 
-def _unpack(model: Layer) -> list[Layer]:
+def in_order(model: Layer) -> list[Layer]:
     """The layers in the order that they run, with plain `Sequential`s opened up."""
     passes = ("forward", "_forward", "backward", "_backward")
     if all(getattr(type(model), name) is getattr(Sequential, name) for name in passes):
-        return [layer for part in model.layers for layer in _unpack(part)]
+        return [layer for part in model.layers for layer in in_order(part)]
     return [model]
 
 

@@ -53,10 +53,10 @@ class Dense(Layer):
 def weight_gradients(x: Array, dy: Array) -> tuple[Array, Array]:
     """dW and db for y = x @ W + b. Every row used the same weights, so the rows' gradients add up."""
     x, dy = x.reshape(-1, x.shape[-1]), dy.reshape(-1, dy.shape[-1])
-    return x.T @ dy, sum_of_rows(dy)
-
-
-def sum_of_rows(dy: Array) -> Array:
-    """dy.sum(axis=0). A bias is the weight of an input that is always 1, so this is x.T @ dy for ones."""
-    ones = np.ones(len(dy), dy.dtype if len(dy) <= 1024 else np.float64)  # a long sum drifts in float32
-    return (ones @ dy).astype(dy.dtype, copy=False)
+    if len(x) > 2048:  # a long sum drifts in float32, so add it up in halves
+        half = len(x) // 2
+        first, second = weight_gradients(x[:half], dy[:half]), weight_gradients(x[half:], dy[half:])
+        return first[0] + second[0], first[1] + second[1]
+    dW = x.T @ dy
+    db = np.ones(len(dy), dy.dtype) @ dy  # dy.sum(axis=0): b is the weight of an input that is always 1
+    return dW, db

@@ -134,16 +134,17 @@ def test_sums_along_very_long_rows(shape):
     ("layer", "sample", "name"),
     [
         (nn.Dense(1, 2), (1,), "b"),
+        (nn.Dense(1, 2), (1,), "W"),
         (nn.Conv2D(1, 2, 1), (1, 1, 1), "b"),
         (nn.BatchNorm(), (2,), "beta"),
         (nn.LayerNorm(), (2,), "beta"),
-        (nn.Embedding(1, 2), (), "W"),
+        (nn.Embedding(2, 2), (), "W"),
         (nn.PositionEmbedding(1, 2), (1, 2), "W"),
     ],
 )
 def test_a_gradient_summed_over_a_million_rows(layer, sample, name):
     layer.set_weights({key: array.astype(np.float32) for key, array in layer.get_weights().items()})
-    y = layer(np.zeros((1_000_000, *sample), np.float32), training=True)
+    y = layer(np.ones((1_000_000, *sample), np.float32), training=True)
     layer.backward(np.full_like(y, 0.1))
     assert layer.grads[name].dtype == np.float32
-    np.testing.assert_allclose(layer.grads[name], 1e5, rtol=1e-5)
+    np.testing.assert_allclose(layer.grads[name][-1], 1e5, rtol=1e-5)
