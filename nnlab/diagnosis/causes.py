@@ -69,7 +69,7 @@ def _confirmed(setup: Setup, doubts: list[Finding], overflowed: bool, trials: Tr
         trials["mended"] = better = mended.run()
         if not (as_it_is.start < 10 and as_it_is.late < min(0.9, better.late + 0.1)):
             # A rate that is too high for the mended copy as well may be what did the damage in training.
-            rate = list(_rate_too_high(mended, better, trials))
+            rate = list(_rate_too_high(mended, better, trials, "mended, "))
             found = rate + doubts if _was_trained(setup.model) else doubts + rate
             return found or [Finding("rate_too_high", "The weights have overflowed to NaN or infinity.")]
     return list(_rate_too_high(setup, as_it_is, trials)) or list(_rate_too_low(setup, as_it_is, trials))
@@ -86,13 +86,13 @@ def _peak_rate(optimizer: Optimizer) -> float:
     return max(optimizer._scheduled(step) for step in [0, *(2**power for power in range(13))])
 
 
-def _rate_too_high(setup: Setup, own: Trial, trials: Trials) -> Iterator[Finding]:
+def _rate_too_high(setup: Setup, own: Trial, trials: Trials, label: str = "") -> Iterator[Finding]:
     rate = _peak_rate(setup.optimizer)
     if own.late < 0.25 or (rate < 1e-3 and math.isfinite(own.late)):
         return
     lower = [rate / 5, rate / 30, *[usual for usual in (1e-2, 1e-3) if usual < rate / 100]]
     runs = {each: setup.run(each) for each in lower}
-    trials.update({f"rate {each:.1g}": run for each, run in runs.items()})
+    trials.update({f"{label}rate {each:.1g}": run for each, run in runs.items()})
     best = min(runs, key=lambda each: runs[each].late)
     gap = own.late - runs[best].late
     if runs[best].late < 1.1 and (gap > 0.3 or (gap > 0.12 and 1 - own.late < gap)):

@@ -111,8 +111,8 @@ class Report:
             values = np.nan_to_num([getattr(signal, name) for signal in self.signals], nan=1e30)
             left.semilogy(values.clip(1e-16, 1e30), "o-", color=color, label=label, markersize=4)
         low, high = left.get_ylim()
-        left.set(title="Signal", ylim=(min(low, 0.01), max(high, 100)))
-        left.legend()
+        left.set(ylabel="signal", ylim=(min(low, 0.01), max(high, 100)))
+        left.legend(loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False, labelspacing=0.1, borderpad=0)
         bends = {index: each.stuck for index, each in enumerate(self.signals) if each.stuck is not None}
         right.bar(list(bends), [100 * share for share in bends.values()], color=ORANGE)
         right.set(title="Dead or saturated", ylabel="%", ylim=(0, 100))

@@ -29,7 +29,7 @@ def _unscaled(values: Array, name: str, largest: float) -> str:
     else:
         return ""
     which = f"Column {worst} of {name}" if len(sizes) > 1 else name
-    return f"{which} has a mean of {means[worst]:.2g} and a standard deviation of {deviations[worst]:.2g}."
+    return f"{which} has a mean of {_short(means[worst])} and a standard deviation of {_short(deviations[worst])}."
 
 
 def bad_signals(setup: Setup, signals: list[Signal]) -> Iterator[Finding]:
@@ -45,7 +45,9 @@ def bad_signals(setup: Setup, signals: list[Signal]) -> Iterator[Finding]:
 
     loudest = max(signals, key=lambda signal: np.nan_to_num(signal.rms, nan=np.inf))
     if not loudest.rms < 10 * max(rms(start), 1, 0 if setup.classifies else rms(setup.y)):
-        evidence = f"The root mean square grows from {rms(start):.2g} to {loudest.rms:.2g} after {loudest}."
+        evidence = (
+            f"The root mean square grows from {_short(rms(start))} to {_short(loudest.rms)} after {loudest}."
+        )
         yield Finding("exploding_signal", evidence)
 
     relus = [signal for signal in hidden if signal.stuck and isinstance(signal.layer, ReLU)]
@@ -53,7 +55,10 @@ def bad_signals(setup: Setup, signals: list[Signal]) -> Iterator[Finding]:
         yield Finding("dead_relus", f"In {dead}, {dead.stuck:.0%} of the neurons give 0 for every sample.")
     elif hidden and hidden[-1].spread < 0.005 * min(spread(start), 1):
         faint = hidden[-1].spread if hidden[-1].spread > 1e-14 * hidden[-1].rms else 0
-        evidence = (
-            f"The samples differ by {spread(start):.2g} going in, and by {faint:.1g} after {hidden[-1]}."
-        )
+        evidence = f"The samples differ by {_short(spread(start))} going in, and by {_short(faint)} after {hidden[-1]}."
         yield Finding("vanishing_signal", evidence)
+
+
+def _short(value: float) -> str:
+    """Two digits, with 750 written as that and not as 7.5e+02."""
+    return f"{float(f'{value:.2g}'):,g}"

@@ -17,7 +17,7 @@ from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy, Loss
 from nnlab.optimizers import Optimizer
 from nnlab.training import fit
 
-WORK = 200_000  # for one run, in rough microseconds. Counted and not timed, so the report never varies.
+WORK = 160_000  # for one run, in rough microseconds. Counted and not timed, so the report never varies.
 
 
 @dataclass(frozen=True)
