@@ -14,6 +14,8 @@ const BAR = `
   <button aria-label="Next slide">→</button>
   <button aria-label="Leave the slides" title="Leave the slides (Esc)">×</button>`;
 
+const isCode = (cell) => cell.model.type === "code";
+
 export default {
   id: "nnlab:slides",
   autoStart: true,
@@ -32,8 +34,8 @@ export default {
 
 class Presentation {
   constructor(panel, commands) {
-    Object.assign(this, { panel, commands, notebook: panel.content, ended: new AbortController() });
-    const { notebook } = this;
+    const notebook = panel.content;
+    Object.assign(this, { panel, commands, notebook, stage: notebook.node, ended: new AbortController() });
     // JupyterLab leaves out the cells that are scrolled out of view, and these must be measured.
     this.config = notebook.notebookConfig;
     notebook.notebookConfig = { ...this.config, windowingMode: "none" };
@@ -54,9 +56,13 @@ class Presentation {
     window.addEventListener("keydown", (event) => this.onKey(event), { capture: true, signal });
     window.addEventListener("resize", () => this.scale(), { signal });
     panel.disposed.connect(this.stop, this);
+    notebook.activeCellChanged.connect(this.onActiveCell, this);
     panel.sessionContext.statusChanged.connect(this.onStatus, this);
     this.resizes = new ResizeObserver(() => requestAnimationFrame(() => signal.aborted || this.onResize()));
     this.resizes.observe(notebook.viewportNode);
+    // A link on a slide opens another document in front of this one.
+    this.hiding = new MutationObserver(() => panel.isHidden && this.stop());
+    this.hiding.observe(panel.node, { attributes: true });
     this.scale();
     this.show(this.plan()[0]);
   }
@@ -65,20 +71,24 @@ class Presentation {
     const { panel, notebook } = this;
     this.ended.abort();
     this.resizes.disconnect();
+    this.hiding.disconnect();
     panel.disposed.disconnect(this.stop, this);
+    notebook.activeCellChanged.disconnect(this.onActiveCell, this);
     panel.sessionContext.statusChanged.disconnect(this.onStatus, this);
     this.bar.remove();
     this.dress(false);
     if (panel.isDisposed) return;
     for (const answer of notebook.widgets.flatMap(answersOf)) answer.open = false;
     notebook.notebookConfig = this.config;
+    if (panel.isHidden) return;
     notebook.activate();
-    notebook.scrollToItem(notebook.activeCellIndex, "center");
+    // scrollToItem goes by estimated heights, which is right only when cells out of view are left out.
+    if (this.config.windowingMode === "full") notebook.scrollToItem(notebook.activeCellIndex, "center");
+    else requestAnimationFrame(() => notebook.activeCell?.node.scrollIntoView({ block: "center" }));
   }
 
   /** Put on, or take off, the classes that slides.css lifts the notebook out of JupyterLab by. */
   dress(on) {
-    this.stage ??= this.notebook.node;
     this.stage.classList.toggle("nn-stage", on);
     for (const node of document.querySelectorAll(".nn-behind")) node.classList.remove("nn-behind");
     for (let node = this.stage; on && (node = node.parentElement) !== document.body; ) node.classList.add("nn-behind");
@@ -121,11 +131,11 @@ class Presentation {
     const { notebook } = this;
     if (step) {
       const fresh = step.cells.filter((cell) => !this.step?.cells.includes(cell));
-      const toRun = [...fresh, ...step.cells].find(({ model }) => model.type === "code");
       this.draw(step);
+      this.ran = null;
       notebook.mode = "command";
       notebook.deselectAll();
-      notebook.activeCellIndex = notebook.widgets.indexOf(toRun ?? step.cells[0]);
+      this.activate([...fresh, ...step.cells].find(isCode) ?? step.cells[0]);
       notebook.outerNode.scrollTop = 0;
     }
     this.bar.focus();
@@ -158,31 +168,36 @@ class Presentation {
 
   /** When a slide outgrows the screen it breaks again, and the part with the cell being worked on stays. */
   onResize() {
+    const { notebook } = this;
     if (!this.step) return this.next();
-    if (this.notebook.viewportNode.offsetHeight > STAGE.room) {
-      const holding = this.plan().filter(({ cells }) => cells.includes(this.workingCell()));
+    if (notebook.viewportNode.offsetHeight > STAGE.room) {
+      const working = (notebook.mode === "command" && this.ran) || notebook.activeCell;
+      const holding = this.plan().filter(({ cells }) => cells.includes(working));
       const step = holding.findLast((step) => this.compare(step) <= 0) ?? holding[0];
       if (step) this.draw(step);
+      this.onActiveCell();
     }
     this.shrinkToFit();
   }
 
-  /** The active cell, unless something like Run All has moved that off the slide. */
-  workingCell() {
-    const { activeCell } = this.notebook;
-    return activeCell.hasClass("nn-shown") ? activeCell : this.step.cells[0];
+  /** Keeps the active cell on the slide, when Run All or the cursor would take it off. */
+  onActiveCell() {
+    const candidates = [this.notebook.activeCell, this.active, this.step?.cells.at(-1)];
+    this.active = candidates.find((cell) => cell?.hasClass("nn-shown"));
+    if (this.active !== this.notebook.activeCell) this.activate(this.active);
   }
 
-  /** JupyterLab's own Shift+Enter would select a cell that is out of sight, or add one at the end. */
-  async run() {
-    const { notebook, step } = this;
-    const cell = this.workingCell();
-    notebook.activeCellIndex = notebook.widgets.indexOf(cell);
-    await this.commands.execute("notebook:run-cell");
-    const next = step.cells.slice(step.cells.indexOf(cell) + 1).find(({ model }) => model.type === "code");
-    if (next?.hasClass("nn-shown") && notebook.activeCell === cell && notebook.mode === "command") {
-      notebook.activeCellIndex = notebook.widgets.indexOf(next);
-    }
+  activate(cell) {
+    if (cell) this.notebook.activeCellIndex = this.notebook.widgets.indexOf(cell);
+  }
+
+  /** JupyterLab's own Shift+Enter would stop at prose, and add a cell at the end of the notebook. */
+  run() {
+    const { cells } = this.step;
+    this.ran = this.notebook.activeCell;
+    this.commands.execute("notebook:run-cell");
+    this.notebook.mode = "command";
+    this.activate(cells.slice(cells.indexOf(this.ran) + 1).find(isCode));
   }
 
   onStatus(_, status) {

@@ -1,5 +1,7 @@
 """The lessons as a learner meets them in JupyterLab, and as a class sees them on a projector."""
 
+import re
+
 import nbformat
 import pytest
 from check_slides import faults
@@ -46,3 +48,11 @@ def test_lesson_runs_without_log_lines_and_presents_with_live_explorers(lab, num
     assert controls > 0
     assert slides[0].cells[0] == 0
     assert faults(notebook.cells, slides) == []
+
+
+def test_the_teaching_plans_name_sections_that_exist():
+    plans = (ROOT / "docs" / "teaching.md").read_text(encoding="utf-8")
+    named = re.findall(r'"(.+?)"', " ".join(re.findall(r"^\| \d.*", plans, re.MULTILINE)))
+    openings = [cell.source.partition("\n")[0] for path in LESSONS for cell in nbformat.read(path, 4).cells]
+    assert named
+    assert set(named) - {line.lstrip("# ") for line in openings if line.startswith("#")} == set()

@@ -14,8 +14,8 @@ QUESTION = (
 WIDGETS = """import ipywidgets as widgets
 slider, square = widgets.IntSlider(2), widgets.HTML()
 widgets.dlink((slider, "value"), (square, "value"), lambda n: f"square: {n * n}")
-others = [widgets.Checkbox(description="tick"), widgets.Button(description="go"), widgets.Text(description="words")]
-widgets.VBox([slider, square, *others])"""
+tick, go = widgets.Checkbox(description="tick"), widgets.Button(description="go")
+widgets.VBox([slider, square, tick, go, widgets.Text(description="words")])"""
 
 
 def prose(source, kind="-", **metadata):
@@ -117,7 +117,13 @@ def test_widgets_stay_live_and_never_keep_the_clicker(lab, write):
 
 def test_a_cell_is_edited_and_run_on_its_slide(lab, write):
     with lab.open(
-        write(prose("# One"), new_code_cell("n = 1"), prose("A remark."), new_code_cell("n + 1"))
+        write(
+            prose("# One"),
+            new_code_cell("n = 1"),
+            prose("A remark."),
+            new_code_cell("n + 1"),
+            prose("## Two"),
+        )
     ) as notebook:
         page = notebook.page
         notebook.present()
@@ -128,10 +134,11 @@ def test_a_cell_is_edited_and_run_on_its_slide(lab, write):
         expect(notebook.cell(3).locator(".jp-OutputArea-output")).to_have_text("42", **WAIT)
         for stray in ["b", ".", "x", "d", "d", "m", "F5"]:
             assert notebook.press(stray).cells == [0, 1, 2, 3]
-        assert sources(notebook) == ["# One", "n = 1 + 40", "A remark.", "n + 1"]
+        assert sources(notebook) == ["# One", "n = 1 + 40", "A remark.", "n + 1", "## Two"]
 
         # The output outgrows the slide, which breaks again around the cell that ran.
         notebook.cell(3).locator(".cm-content").click()
+        page.keyboard.press("ArrowDown")  # past the last line, towards a cell on the next slide
         page.keyboard.type("; print(*range(26), sep=chr(10))")
         page.keyboard.press("Shift+Enter")
         expect(notebook.cell(3).locator(".jp-OutputArea-output")).to_contain_text("25", **WAIT)
@@ -165,7 +172,7 @@ def test_jumping_to_a_section_and_leaving_there(lab, write, windowing):
             }""",
             windowing,
         )
-        page.get_by_text("Part 0").first.click()
+        page.get_by_role("heading", name="Part 0").click()
         assert notebook.press("Alt+p").cells == [0, 1]
         assert notebook.press("End").cells == [58, 59]
         page.get_by_label("Go to a section").select_option(label="Part 20")
@@ -178,6 +185,14 @@ def test_jumping_to_a_section_and_leaving_there(lab, write, windowing):
         expect(page.get_by_role("heading", name="Part 22")).to_be_in_viewport(**WAIT)
         expect(page.get_by_role("menuitem", name="File")).to_be_visible()
         assert notebook.present().cells == [0, 1]
+
+
+def test_following_a_link_to_another_document_ends_the_slides(lab, write):
+    (lab.home / "work" / "other.txt").write_text("Somewhere else")
+    with lab.open(write(prose("# Title\n\nSee [the other](other.txt)."))) as notebook:
+        notebook.present()
+        notebook.page.get_by_role("link", name="the other").click()
+        expect(notebook.page.get_by_text("Somewhere else")).to_be_visible(**WAIT)
 
 
 def test_folded_code_runs_stays_folded_and_is_on_no_slide(lab, write):
