@@ -48,7 +48,7 @@ export default {
   activate(app) {
     app.docRegistry.addWidgetExtension("Notebook", {
       createNew({ content: { rendermime }, sessionContext }) {
-        // ipywidgets replaces its factory whenever a kernel starts, so the place to step in is after that.
+        // ipywidgets replaces its factory whenever a kernel starts, so we wrap what any factory makes.
         const create = rendermime.createRenderer.bind(rendermime);
         rendermime.createRenderer = (mimeType) => {
           const renderer = create(mimeType);

@@ -8,6 +8,8 @@ import numpy as np
 
 Listener = Callable[[Any], None]
 
+SLIDER_WIDTH = "360px"  # three to a row on a slide
+
 
 class Control:
     """A label, the value to start from, and the `ends`: the values that a test should try."""
@@ -42,7 +44,7 @@ class Slider(Control):
             if len(set(words)) == len(set(self.values)):
                 break
         options = list(zip(words, self.values, strict=True))
-        slider = SelectionSlider(options=options, value=self.start, **_look(self.label, width="310px"))
+        slider = SelectionSlider(options=options, value=self.start, **_look(self.label, width=SLIDER_WIDTH))
         return _watched(slider, changed)
 
 
@@ -58,7 +60,7 @@ class Index(Control):
     def widget(self, changed: Listener) -> Any:
         from ipywidgets import IntSlider
 
-        return _watched(IntSlider(self.start, *self.ends, **_look(self.label, width="310px")), changed)
+        return _watched(IntSlider(self.start, *self.ends, **_look(self.label, width=SLIDER_WIDTH)), changed)
 
     def follow(self, widget: Any, values: dict[str, Any]) -> None:
         widget.max = self.count(**values) - 1

@@ -44,3 +44,9 @@ def test_doubling_the_neurons_gives_the_misses_that_the_lesson_quotes(explorer):
 def test_the_worst_miss_at_a_jump_stays_near_half_its_height(explorer):
     for neurons in (4, 16, 32):
         assert misses(explorer.view(neurons=neurons, curve="jump"))[1] == pytest.approx(1, abs=0.2)
+
+
+def test_an_own_curve_with_one_bend_takes_two_neurons():
+    explorer = explorers.relus_fit_a_curve(lambda x: 50 * max(x, 0.5))
+    assert misses(explorer.view(neurons=1))[1] > 1
+    assert misses(explorer.view(neurons=2)) == [0, 0]

@@ -7,7 +7,8 @@ import pytest
 from scipy.special import softmax
 
 from nnlab.visuals import explorers
-from nnlab.visuals.explorers.attention import WORDS
+
+WORDS = ["we", "sat", "by", "the", "river"]
 
 
 def weights(view):
@@ -32,3 +33,17 @@ def test_a_fifth_of_a_turn_back_finds_the_previous_word():
     before, turned = explorer.view(), explorer.view(turn=-72, length=32)
     assert weights(turned) == [0, 1, 0, 0, 0]
     assert turned.picture.png != before.picture.png
+
+
+@pytest.mark.parametrize("words", ["a b c a d e f", list("abcadef")])
+def test_own_words_with_one_that_comes_twice(words):
+    explorer = explorers.attention_weights(words)
+    back = explorer.controls["turn"].values[21 - 6]
+    assert weights(explorer.view(word="a (word 4)", turn=back, length=32)) == [0, 0, 1, 0, 0, 0, 0]
+    assert weights(explorer.view(word="a (word 1)", turn=back, length=32)) == [0, 0, 0, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("words", ["", "川のそばに座った", "word " * 13])
+def test_too_few_or_too_many_words(words):
+    with pytest.raises(ValueError, match="2 to 12 words"):
+        explorers.attention_weights(words)

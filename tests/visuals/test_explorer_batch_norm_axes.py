@@ -34,8 +34,7 @@ def test_the_printed_calls_give_the_printed_numbers(shape, names, with_a_layer):
         arrays = {"x": x, "mean": mean, "variance": variance}
         if layer:
             layers += 1
-            call = layer[0].replace(")(x", ", dtype='float64')(x")
-            arrays["normalized"] = eval(call, {"keras": keras, "x": x})
+            arrays["normalized"] = eval(layer[0], {"keras": keras, "x": x})
         assert view.table.text.startswith(show(arrays, names=names, over=axes, limit=(6, 8)).text), axes
     assert layers == with_a_layer
 
@@ -107,6 +106,27 @@ def test_a_large_array_of_rank_five_shows_both_ends_of_every_axis():
     for end in ["N=0", "N=7", "D=0", "D=9", "H=0", "H=5", "W=0", "W=6", "C=0", "C=2"]:
         assert end in table_of_x
     assert "Scroll" in view.readout
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.arange(60).reshape(10, 6) ** 2,
+        [[1, 2], [4, 9]],
+        np.float16([[1, 900], [2, 1]]),
+        1e5 + np.eye(3) / 7,
+    ],
+    ids=["integers", "list", "float16", "far from zero"],
+)
+def test_the_printed_calls_hold_for_data_of_any_type(x):
+    readout = explorers.batch_norm_axes(x).view().readout
+    moments, normalized = (
+        eval(call, {"tf": tf, "keras": keras, "np": np, "x": x}) for call in re.findall("`(.+?)`", readout)
+    )
+    mean, variance = np.float64(x).mean(0, keepdims=True), np.float64(x).var(0, keepdims=True)
+    np.testing.assert_allclose(moments, [mean, variance])
+    np.testing.assert_allclose(normalized, (x - mean) / np.sqrt(variance + 1e-3), atol=1e-6)
+    assert "Scroll" not in readout
 
 
 @pytest.mark.parametrize(

@@ -48,3 +48,10 @@ def test_inference_is_right_once_they_have_caught_up(explorer):
 def test_batches_of_one_blow_inference_up(explorer):
     _, variance, _, deviation = figures(explorer.view(steps=500, momentum=0.9, size=1))
     assert (variance, deviation) == (0, pytest.approx(2 / 1e-3**0.5, abs=0.01))
+
+
+def test_own_mean_and_variance():
+    view = explorers.moving_statistics(mean=-30, variance=0.25).view(steps=500, momentum=0.9)
+    assert figures(view) == pytest.approx([-30, 0.25, 0, 1], abs=0.06)
+    with pytest.raises(ValueError, match="above 0"):
+        explorers.moving_statistics(variance=-1)

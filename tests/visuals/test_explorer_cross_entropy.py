@@ -30,3 +30,10 @@ def test_the_loss_is_lowest_where_confidence_meets_accuracy(right, best):
         for confidence in explorer.controls["confidence"].values
     }
     assert min(losses, key=losses.get) == best
+
+
+def test_with_no_wrong_answer_none_is_priced():
+    assert (
+        "0.001 each, and none wrong."
+        in explorers.loss_and_confidence().view(confidence=0.999, right=10).readout
+    )

@@ -43,3 +43,10 @@ def test_best_scores_are_those_that_the_lesson_quotes(explorer, data, with_bias,
     products = X @ np.reshape(np.meshgrid(w0, w1), (2, -1))
     scores = [((products + b > 0) == labels[:, None]).sum(0) for b in (biases if with_bias else [0])]
     assert np.max(scores) == best
+
+
+def test_own_points_on_any_scale_can_be_parted():
+    X, y = [[1500, 0.1], [1600, 0.3], [1900, 0.2], [2000, 0.4]], ["small", "small", "tall", "tall"]
+    assert explorers.weights_move_a_line(X, y).view(w0=1, w1=0).readout.startswith("4 of 4")
+    with pytest.raises(ValueError, match="takes 2 classes, but y has 4"):
+        explorers.weights_move_a_line(X, range(4))

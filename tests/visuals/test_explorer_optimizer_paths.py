@@ -5,7 +5,9 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from nnlab.visuals import explorers
-from nnlab.visuals.explorers.optimizers import OPTIMIZERS, SURFACES, descend
+from nnlab.visuals.explorers.optimizers import OPTIMIZERS, descend, surfaces
+
+SURFACES = surfaces((1, 20), (-4, 1))
 
 
 @pytest.fixture(scope="module")
@@ -55,3 +57,10 @@ def test_turning_the_valley_hinders_adagrad_but_not_sgd(explorer):
 def test_only_momentum_rolls_through_the_pothole(explorer):
     arrived = [name for name in OPTIMIZERS if "stays below" in readout(explorer, "pothole", name, 0.09)]
     assert arrived == ["momentum 0.9", "Nesterov 0.9"]
+
+
+def test_an_own_valley_moves_the_limit_of_sgd():
+    explorer = explorers.optimizer_paths(curvatures=(1, 9), start=(40, 10))
+    assert "stays below" in readout(explorer, "valley", "SGD", 0.2)
+    assert "Diverged" in readout(explorer, "valley", "SGD", 0.3)
+    assert "from step 0 on" in explorers.optimizer_paths(start=(0, 0)).view().readout

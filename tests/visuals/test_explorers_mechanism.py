@@ -3,7 +3,7 @@ import pytest
 
 from nnlab.visuals import explorers, show
 from nnlab.visuals.canvas import Canvas
-from nnlab.visuals.controls import Choice, Slider, Ticks, Toggle
+from nnlab.visuals.controls import Choice, Slider, Text, Ticks, Toggle
 from nnlab.visuals.explorer import Explorer, View
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -47,6 +47,7 @@ def test_one_output_holds_the_widget_a_still_and_fixed_text(monkeypatch):
     output = output_of(echo(), monkeypatch)
     assert set(output) == {WIDGET, "text/html", "text/plain"}
     assert output["text/plain"] == "Explorer: an echo"
+    assert "A still picture. When this cell runs in JupyterLab, it has controls: a, b" in output["text/html"]
     assert "3.333" in output["text/html"] and "&lt;{'a': 0.3," in output["text/html"]
 
 
@@ -64,6 +65,20 @@ def test_each_control_reaches_the_page():
     slider, choice, toggle, ticks = bar.children
     slider.value, choice.children[1].value, toggle.value, ticks.children[1].value = 1, "y", True, True
     assert "{'a': 1.0, 'b': 'y', 'c': True, 'd': (0, 1)}" in text.value
+
+
+def test_typed_text_reaches_the_page_as_text():
+    bar, _, text = Explorer("a prompt", lambda line: View(line), line=Text("prompt", "Once")).widget.children
+    bar.children[0].value = "<b>twice"
+    assert "&lt;b&gt;twice" in text.value
+
+
+def test_a_slider_writes_enough_digits_to_tell_its_values_apart():
+    def words(values):
+        return [word for word, _ in Slider("a", values, 0).widget(print).options]
+
+    assert words([1 / 3, 20000]) == ["0.3333", "20000"]
+    assert words([1000.21, 1000.22]) == ["1000.21", "1000.22"]
 
 
 def test_an_error_is_shown_and_the_explorer_recovers():

@@ -71,7 +71,7 @@ def attention_weights(words: str | Iterable[Any] = "we sat by the river") -> Exp
             grid.plot(*np.nonzero(~masks[mask])[::-1], "x", color=GREY)
             grid.hlines([row - 0.5, row + 0.5], edges[0], edges[-1], color=ORANGE, linewidth=3)
 
-        shares = ", ".join(f"{key} {share:.2f}" for key, share in zip(labels.short, weights[row], strict=True))
+        shares = ", ".join(f"{key} {w:.2f}" for key, w in zip(labels.short, weights[row], strict=True))
         readout = f"The weights of “{labels.short[row]}”: {shares}."
         if not weights[row].any():
             readout = f"“{labels.short[row]}” may see no key, so all its weights are 0."

@@ -1,5 +1,7 @@
 """Lesson 08: a nudge can be too large, and it can be too small."""
 
+import copy
+
 import numpy as np
 
 from nnlab.inputs.arrays import Array
@@ -23,7 +25,7 @@ def error_against_step(layer: Layer | None = None, x: float = 0.9) -> Explorer:
     `layer` is an activation, your own or nnlab's, and `x` is where its slope is taken. The default is tanh.
     """
     name = "tanh" if layer is None else type(layer).__name__
-    places = {f"{name} at {x:g}": (Tanh() if layer is None else layer, float(x))}
+    places = {f"{name} at {x:g}": (Tanh() if layer is None else copy.deepcopy(layer), float(x))}
     places |= {"ReLU at 0.003": (ReLU(), 0.003), "ReLU at 0": (ReLU(), 0.0)}
     canvas = Canvas("A function magnified to the size of the step, beside the error at each step", columns=2)
     with canvas.background() as (near, errors):

@@ -76,19 +76,23 @@ def slide_kernel(image: ArrayLike | None = None, kernel: ArrayLike | None = None
 
         canvas = pictures(kernel, stride, padding)
         with canvas.frame() as (before, after):
-            for ax, corner, size in [(before, (left, top), (width, height)), (after, (column, row), (1, 1))]:
-                box = Rectangle(np.subtract(corner, 0.5), *size, fill=False, color=GREEN, linewidth=3)
+            for ax, down, across, size in [
+                (before, top, left, (width, height)),
+                (after, row, column, (1, 1)),
+            ]:
+                box = Rectangle((across - 0.5, down - 0.5), *size, fill=False, color=GREEN, linewidth=3)
                 ax.add_artist(box)
                 # In a photo the box is a speck, so lines lead to it.
                 ax.axvline(box.get_center()[0], color=GREEN, linewidth=1)
                 ax.axhline(box.get_center()[1], color=GREEN, linewidth=1)
         return View(readout, show(window=padded[window]) + work, canvas.picture)
 
+    start = min(1, x.shape[1] - first.shape[1])  # the first window to touch the default image's edge
     return Explorer(
         "a kernel sliding over an image",
         view,
         row=Index("row of y", functools.partial(count, 0), most=x.shape[0]),
-        column=Index("column of y", functools.partial(count, 1), x.shape[1], int(x.shape[1] > first.shape[1])),
+        column=Index("column of y", functools.partial(count, 1), most=x.shape[1], start=start),
         kernel=Choice("kernel", kernels, menu=True),
         stride=Choice("stride", [1, 2, 3]),
         padding=Choice("padding", INPUT_NAMES),

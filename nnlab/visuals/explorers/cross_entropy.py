@@ -24,7 +24,7 @@ def loss_and_confidence() -> Explorer:
         each.plot(given, _losses(given), color=GREY)
         each.plot([], [], "o", color=BLUE, markersize=10, label="a right answer")
         each.plot([], [], "X", color=ORANGE, markersize=10, label="a wrong answer")
-        each.set(xlim=(-0.04, 1.04), ylim=(-0.4, 7.5), xlabel="probability of the true class", ylabel="loss")
+        each.set(xlim=(-0.04, 1.04), ylim=(-0.4, 7.8), xlabel="probability of the true class", ylabel="loss")
         legend_above(each)
         mean.set(xlim=(0.5, 1.02), ylim=(-0.1, 2.2), xlabel="confidence", ylabel="mean loss")
 

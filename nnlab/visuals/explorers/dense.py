@@ -46,7 +46,8 @@ def weights_move_a_line(X: ArrayLike | None = None, y: ArrayLike | None = None) 
         plane.set(xlim=(-edge, edge), ylim=(-edge, edge), xlabel=across + unit, ylabel=up + unit, aspect=1)
         outputs.set(ylim=(-5.3, 5.3), xlabel="sample", ylabel="output y, cut off at ±5")
         outputs.axhline(0, color=GREY, linewidth=1)
-        points(outputs, np.full((2, 2), np.nan), [0, 1], [f"{negative} wants y ≤ 0", f"{positive} wants y > 0"])
+        wishes = [f"{negative} wants y ≤ 0".strip(), f"{positive} wants y > 0".strip()]
+        points(outputs, np.full((2, 2), np.nan), [0, 1], wishes)
 
     def view(w0: float, w1: float, b: float, data: str) -> View:
         X, labels = data_sets[data]

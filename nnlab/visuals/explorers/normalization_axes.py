@@ -45,6 +45,8 @@ def batch_norm_axes(x: ArrayLike | None = None, names: str | Sequence[str] | Non
     # eight rows to show both ends of each, without which ticking the first would change no colour.
     rows, columns = (6, 8) if data.size <= 48 else (4, 6 if data.ndim == 2 else 4)
     limit = (8 if data.ndim == 5 else rows, columns)
+    tall = data.ndim == 5 or (data.ndim == 4 and data.size > 48)
+    scrolls = " Scroll down for any table that is out of sight." if tall else ""
 
     @functools.lru_cache(maxsize=1)
     def steps(axes: Axes) -> dict[str, Array]:
@@ -67,7 +69,7 @@ def batch_norm_axes(x: ArrayLike | None = None, names: str | Sequence[str] | Non
         name = _usual_name(axes, data.ndim, batch, channel)
         layer = _keras_layer(axes, data.ndim, batch, channel, spelled)
         lines = (
-            f"{groups:,} group{'s' * (groups > 1)} of {size:,}. Step: {step} = {FORMULAS[step]}.",
+            f"{groups:,} group{'s' * (groups > 1)} of {size:,}. Step: {step} = {FORMULAS[step]}.{scrolls}",
             f"This is {name}." if name else "This choice has no usual name.",
             f"Mean and variance: `tf.nn.moments({spelled}, axes={list(axes)}, keepdims=True)`",
             f"Normalized: `keras.layers.{layer}`" if layer else "No Keras layer is meant for these axes.",

@@ -19,7 +19,7 @@ from nnlab.visuals.palette import BLUE, GREY, ORANGE
 
 STEPS = 100
 ARRIVED = 1e-3  # the loss that counts as the bottom
-ESCAPED = 500  # times the first loss. A run stops there, long before it could overflow
+ESCAPED = 1e4  # a run stops at this loss, long before it could overflow
 MAP = np.array([[-5, -2.6], [3, 1.8]])  # two corners of the part of a surface that is usually drawn
 
 
@@ -82,7 +82,8 @@ def descend(surface: Surface, optimizer: Optimizer) -> Array:
     holder = Layer()
     holder.params["w"] = surface.start.copy()
     path = [surface.start]
-    while len(path) <= STEPS and surface.loss(path[-1]) <= ESCAPED * max(surface.loss(path[0]), 1):
+    escaped = np.maximum(ESCAPED, 500 * surface.loss(surface.start))  # further up, from a high start
+    while len(path) <= STEPS and surface.loss(path[-1]) < escaped:
         holder.grads["w"] = surface.gradient(path[-1])
         optimizer.step(holder)
         path.append(holder.params["w"].copy())
@@ -102,7 +103,7 @@ def _map_of(surface: Surface, zoom: float) -> Canvas:
     alt = "An optimizer's path over the contours of a loss, and the loss at each step"
     canvas = Canvas(alt, columns=2, size=(940, 320), width_ratios=(3, 2))
     across, up = (zoom * MAP).T
-    grid = np.stack(np.meshgrid(np.linspace(*across, 120), np.linspace(*up, 80)), axis=-1)
+    grid = np.stack(np.meshgrid(*np.linspace(zoom * MAP[0], zoom * MAP[1], 120).T), axis=-1)
     with canvas.background() as (left, right):
         heights = surface.loss(grid)
         levels = heights.max() / 2.0 ** np.arange(12, 0, -1)

@@ -140,7 +140,7 @@ class Playground(Explorer):
 
     def _readout(self, run: Run) -> str:
         if run.diverged:
-            return f"Diverged: {run.diverged}.\nLower the learning rate, or press Reset."
+            return "Diverged: the loss ran away.\nLower the learning rate, or press Reset."
         state = "Finished" if run.over else "Training" if self.playing else "Paused"
         training, held_out = run.accuracies()
         scores = f"Accuracy: {training:.0%} training, {held_out:.0%} held out."

@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nnlab.fitting.history import History
-from nnlab.fitting.watch import Diverged
+from nnlab.fitting.history import Diverged, History
 from nnlab.inputs.arrays import Array
 from nnlab.layers import BatchNorm, Dense, Layer, LeakyReLU, ReLU, Sequential, Sigmoid, Tanh
 from nnlab.losses import CategoricalCrossEntropy
@@ -59,7 +58,7 @@ class Run:
         self.model = Sequential([*layers, Dense(width, len(points.classes), rng=self._random)])
         self.optimizer = OPTIMIZERS[optimizer](learning_rate)
         self.history = History()
-        self.diverged = ""  # or what happened
+        self.diverged = False
 
         X, labels, held_out = points.scaled(points.X), points.labels, points.held_out
         self._training, self._validation = (X[~held_out], labels[~held_out]), (X[held_out], labels[held_out])
@@ -70,7 +69,7 @@ class Run:
 
     @property
     def over(self) -> bool:
-        return bool(self.diverged) or self.epoch >= LAST_EPOCH
+        return self.diverged or self.epoch >= LAST_EPOCH
 
     @property
     def stuck(self) -> bool:
@@ -95,12 +94,11 @@ class Run:
                     progress=False,
                 )
             except Diverged:
-                self.diverged = f"in epoch {self.epoch + 1} the loss ran away"
+                self.diverged = True
                 return
             self.history.loss += latest.loss
             self.history.validation_loss += latest.validation_loss
-            if latest.loss[0] > RUNAWAY_LOSS:
-                self.diverged = f"in epoch {self.epoch} the loss shot past {RUNAWAY_LOSS}"
+            self.diverged = latest.loss[0] > RUNAWAY_LOSS  # `fit` saw one epoch, and misses a slow climb
 
     def predict(self, X: ArrayLike) -> Array:
         """The logits at points given in the data's own units."""

@@ -19,9 +19,7 @@ LINE_STYLES = ("solid", "dashed", "dotted")  # tied classes share a curve, and m
 TEMPERATURES = (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 50)
 
 
-def logits_and_temperature(
-    logits: ArrayLike | None = None, classes: Iterable[Any] | None = None
-) -> Explorer:
+def logits_and_temperature(logits: ArrayLike | None = None, classes: Iterable[Any] | None = None) -> Explorer:
     """Move the logits of one sample and the temperature, and watch the softmax.
 
     The sliders start at `logits`, 2 to 10 numbers, and `classes` names them.

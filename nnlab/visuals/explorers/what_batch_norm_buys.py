@@ -20,7 +20,7 @@ WIDTH, DEEPEST, BATCH = 32, 24, 64
 LINES = {False: ("plain", ORANGE, "s--"), True: ("batch norm", BLUE, "o-")}
 
 
-def _size(x: Array) -> float:
+def _rms(x: Array) -> float:
     return float(np.sqrt(np.mean(x**2)))
 
 
@@ -28,20 +28,20 @@ def sizes(x: Array, depth: int, gain: float, batch_norm: bool, seed: int) -> tup
     """Root mean squares of the signal and of a random gradient sent back: at the input and each layer."""
     rng = np.random.default_rng(seed)
     blocks: list[list[Layer]] = []
-    signal = [_size(x)]
+    signal = [_rms(x)]
     for _ in range(depth):
         dense = Dense(x.shape[1], WIDTH, gain * np.sqrt(2 / x.shape[1]), rng=rng)
         blocks.append([dense, BatchNorm(), ReLU()] if batch_norm else [dense, ReLU()])
         for layer in blocks[-1]:
             x = layer(x, training=True)
-        signal.append(_size(x))
+        signal.append(_rms(x))
 
     dy = rng.choice([-1.0, 1.0], x.shape)
-    gradient = [_size(dy)]
+    gradient = [_rms(dy)]
     for block in reversed(blocks):
         for layer in reversed(block):
             dy = layer.backward(dy)
-        gradient.append(_size(dy))
+        gradient.append(_rms(dy))
     return np.array(signal), np.array(gradient[::-1])
 
 
@@ -54,7 +54,7 @@ def depth_and_scale(X: ArrayLike | None = None) -> Explorer:
     if samples.ndim < 2 or len(samples) < 2:
         raise ValueError(f"X has shape {samples.shape}, but batch norm needs two samples or more, one a row.")
     x = samples[:BATCH].reshape(-1, samples[0].size).astype(np.float64)
-    alt = "The size of the signal and of the gradient at each layer, with and without batch norm"
+    alt = "The RMS of the signal and of the gradient at each layer, with and without batch norm"
     canvas = Canvas(alt, columns=2, sharey=True)
     with canvas.background() as (left, right):
         for ax, title in ((left, "signal, going right"), (right, "gradient, going left")):
@@ -62,7 +62,7 @@ def depth_and_scale(X: ArrayLike | None = None) -> Explorer:
             ax.grid(axis="y")
         for label, color, style in LINES.values():
             right.plot([], [], style, color=color, label=label)
-        left.set(ylabel="size")
+        left.set(ylabel="RMS")
         right.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
     def view(depth: int, gain: float, seed: int) -> View:
@@ -74,8 +74,8 @@ def depth_and_scale(X: ArrayLike | None = None) -> Explorer:
                 right.plot(gradient, style, color=color, markersize=5)
                 drawn += [signal, gradient]
                 readout.append(
-                    f"{label.capitalize()}: the signal leaves with size {rounded(signal[-1], 2)}, "
-                    f"and a gradient of size 1 comes back as {rounded(gradient[0], 2)}."
+                    f"{label.capitalize()}: the signal leaves with RMS {rounded(signal[-1], 2)}, "
+                    f"and a gradient of RMS 1 comes back as {rounded(gradient[0], 2)}."
                 )
             powers_for(left, drawn, -6, 6)
         return View("\n".join(readout), picture=canvas.picture)
@@ -83,7 +83,7 @@ def depth_and_scale(X: ArrayLike | None = None) -> Explorer:
     return Explorer(
         "signal and gradient through a deep network",
         view,
-        depth=Slider("depth", range(1, DEEPEST + 1), start=12),
+        depth=Slider("layers", range(1, DEEPEST + 1), start=12),
         gain=Slider("gain", [0.25, 0.35, 0.5, 0.7, 0.85, 1, 1.2, 1.4, 2, 2.8, 4], start=0.5),
         seed=Slider("seed", range(5), start=0),
     )
