@@ -15,7 +15,20 @@ Run = Callable[[], object]
 def nnlab_fit(network: Network) -> Run:
     import nnlab
 
+    def block(size: int, hidden: int) -> nnlab.Layer:
+        attend = [nnlab.LayerNorm(), nnlab.MultiHeadAttention(size, 1)]
+        compute = [nnlab.LayerNorm(), nnlab.Dense(size, hidden), nnlab.ReLU(), nnlab.Dense(hidden, size)]
+        return nnlab.Sequential(nnlab.Residual(nnlab.Sequential(half)) for half in (attend, compute))
+
+    def embed(tokens: int, length: int, size: int) -> nnlab.Layer:
+        return nnlab.Sequential([nnlab.Embedding(tokens, size), nnlab.PositionEmbedding(length, size)])
+
     make = {
+        "embed": embed,
+        "block": block,
+        "layer norm": lambda _: nnlab.LayerNorm(),
+        "same": partial(nnlab.Conv2D, kernel_size=3, padding="same", rng=0),
+        "image norm": lambda _: nnlab.BatchNorm(),
         "dense": partial(nnlab.Dense, rng=0),
         "conv": partial(nnlab.Conv2D, kernel_size=3, rng=0),
         "norm": lambda _: nnlab.BatchNorm(),
@@ -25,6 +38,7 @@ def nnlab_fit(network: Network) -> Run:
     }
     model = nnlab.Sequential([*(make[kind](*sizes) for kind, *sizes in network.layers), nnlab.Softmax()])
     X, y = network.data()
+    model.set_weights({name: array.astype(np.float32) for name, array in model.get_weights().items()})
     settings = dict(loss=nnlab.CategoricalCrossEntropy(), optimizer=nnlab.Adam(), batch_size=network.batch)
     return lambda: nnlab.fit(model, X, y, epochs=network.steps * network.batch // len(X), **settings)
 
@@ -33,7 +47,22 @@ def pytorch(network: Network) -> Run:
     import torch
     from torch import nn
 
+    class Embed(nn.Module):
+        def __init__(self, tokens: int, length: int, size: int) -> None:
+            super().__init__()
+            self.tokens, self.positions = nn.Embedding(tokens, size), nn.Parameter(torch.randn(length, size))
+
+        def forward(self, x: Any) -> Any:
+            return self.tokens(x) + self.positions
+
     make = {
+        "embed": Embed,
+        "block": lambda size, hidden: nn.TransformerEncoderLayer(
+            size, 1, hidden, dropout=0, batch_first=True, norm_first=True
+        ),
+        "layer norm": nn.LayerNorm,
+        "same": partial(nn.Conv2d, kernel_size=3, padding=1),
+        "image norm": nn.BatchNorm2d,
         "dense": nn.Linear,
         "conv": partial(nn.Conv2d, kernel_size=3),
         "norm": nn.BatchNorm1d,
@@ -51,22 +80,43 @@ def pytorch(network: Network) -> Run:
     def run() -> None:
         for x, labels in islice(cycle(batches), network.steps):
             optimizer.zero_grad()
-            nn.functional.cross_entropy(model(x), labels).backward()
+            nn.functional.cross_entropy(model(x).flatten(0, -2), labels.flatten()).backward()
             optimizer.step()
 
     return run
 
 
 def _keras_model(network: Network) -> Any:
-    from nnlab.checks.reference import keras
+    import keras
+
+    L = keras.layers
+
+    class Embed(L.Layer):
+        def __init__(self, tokens: int, length: int, size: int) -> None:
+            super().__init__()
+            self.tokens, self.positions = L.Embedding(tokens, size), self.add_weight((length, size))
+
+        def call(self, x: Any) -> Any:
+            return self.tokens(x) + self.positions
+
+    def block(size: int, hidden: int) -> Any:
+        x = keras.Input((*network.sample, size))
+        normalized = L.LayerNormalization()(x)
+        h = x + L.MultiHeadAttention(1, size)(normalized, normalized)
+        return keras.Model(x, h + L.Dense(size)(L.Dense(hidden, "relu")(L.LayerNormalization()(h))))
 
     make = {
-        "dense": lambda _, outputs: keras.layers.Dense(outputs),
-        "conv": lambda _, outputs: keras.layers.Conv2D(outputs, 3),
-        "norm": lambda _: keras.layers.BatchNormalization(),
-        "relu": keras.layers.ReLU,
-        "pool": keras.layers.MaxPooling2D,
-        "flatten": keras.layers.Flatten,
+        "embed": Embed,
+        "block": block,
+        "layer norm": lambda _: L.LayerNormalization(),
+        "same": lambda _, outputs: L.Conv2D(outputs, 3, padding="same"),
+        "image norm": lambda _: L.BatchNormalization(),
+        "dense": lambda _, outputs: L.Dense(outputs),
+        "conv": lambda _, outputs: L.Conv2D(outputs, 3),
+        "norm": lambda _: L.BatchNormalization(),
+        "relu": L.ReLU,
+        "pool": L.MaxPooling2D,
+        "flatten": L.Flatten,
     }
     model = keras.Sequential([keras.Input(network.sample), *(make[kind](*s) for kind, *s in network.layers)])
     model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
@@ -74,7 +124,7 @@ def _keras_model(network: Network) -> Any:
 
 
 def tf_function(network: Network, jit_compile: bool = False) -> Run:
-    from nnlab.checks.reference import tf
+    import tensorflow as tf
 
     model = _keras_model(network)
     model.optimizer.build(model.trainable_variables)
@@ -103,29 +153,8 @@ def keras_fit(network: Network) -> Run:
     model, (X, y) = _keras_model(network), network.data()
     # One long epoch, since Keras spends milliseconds on starting each.
     repeats = network.steps * network.batch // len(X)
-    X, y = np.concatenate([X] * repeats), np.tile(y, repeats)
+    X, y = np.concatenate([X] * repeats), np.concatenate([y] * repeats)
     return lambda: model.fit(X, y, batch_size=network.batch, verbose=0)
-
-
-def products(network: Network) -> Run:
-    """The step's matrix products and nothing else: the limit for anything built on NumPy."""
-    side, triples = network.sample[0], []
-    for kind, *sizes in network.layers:
-        side = {"conv": side - 2, "pool": side // 2}.get(kind, side)
-        if kind in ("dense", "conv"):
-            rows, inputs = (
-                (network.batch, sizes[0]) if kind == "dense" else (network.batch * side**2, 9 * sizes[0])
-            )
-            x, W, y = (np.ones(s, np.float32) for s in ((rows, inputs), (inputs, sizes[1]), (rows, sizes[1])))
-            input_gradient = [(y, W.T, x.copy())] if triples else []
-            triples += [(x, W, y.copy()), (x.T, y, W.copy()), *input_gradient]
-
-    def run() -> None:
-        for _ in range(network.steps):
-            for left, right, out in triples:
-                np.matmul(left, right, out=out)
-
-    return run
 
 
 ENGINES: dict[str, Callable[[Network], Run]] = {
@@ -134,5 +163,4 @@ ENGINES: dict[str, Callable[[Network], Run]] = {
     "tf.function": tf_function,
     "XLA": partial(tf_function, jit_compile=True),
     "Keras fit": keras_fit,
-    "products": products,
 }

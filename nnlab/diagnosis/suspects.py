@@ -29,7 +29,8 @@ def _unscaled(values: Array, name: str, largest: float) -> str:
     else:
         return ""
     which = f"Column {worst} of {name}" if len(sizes) > 1 else name
-    return f"{which} has a mean of {_short(means[worst])} and a standard deviation of {_short(deviations[worst])}."
+    mean, deviation = _short(means[worst]), _short(deviations[worst])
+    return f"{which} has a mean of {mean} and a standard deviation of {deviation}."
 
 
 def bad_signals(setup: Setup, signals: list[Signal]) -> Iterator[Finding]:
@@ -55,8 +56,8 @@ def bad_signals(setup: Setup, signals: list[Signal]) -> Iterator[Finding]:
         yield Finding("dead_relus", f"In {dead}, {dead.stuck:.0%} of the neurons give 0 for every sample.")
     elif hidden and hidden[-1].spread < 0.005 * min(spread(start), 1):
         faint = hidden[-1].spread if hidden[-1].spread > 1e-14 * hidden[-1].rms else 0
-        evidence = f"The samples differ by {_short(spread(start))} going in, and by {_short(faint)} after {hidden[-1]}."
-        yield Finding("vanishing_signal", evidence)
+        evidence = f"The samples differ by {_short(spread(start))} going in, and by {_short(faint)}"
+        yield Finding("vanishing_signal", f"{evidence} after {hidden[-1]}.")
 
 
 def _short(value: float) -> str:
