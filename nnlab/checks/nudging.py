@@ -167,20 +167,18 @@ class _Claim:
             for other in slopes
         ):
             return Finding("unknown")
-        if smooth and abs(best.value - claimed) <= slack:
+        true_zero = abs(best.value) <= doubt and abs(claimed) <= ZERO  # backward has rounding of its own
+        if smooth and (true_zero or abs(best.value - claimed) <= slack):
             return Finding("agree", self._error(claimed, best.value))
         if finding := self._at_a_kink(claimed, direction, sides, slack):
             return finding
 
         nearest = min(sides, key=lambda side: abs(side - claimed))
         scale = max(abs(claimed), abs(nearest))
-        found = " on the left and ".join(_shown(side, scale) for side in sides) + " on the right" * (
-            not smooth
-        )
-        detail = f"backward gives {_shown(claimed, scale)}, nudging gives {found}"
-        detail += (
-            f", off by {_shown(abs(nearest - claimed), 0, 2)} (relative tolerance {short(self.tolerance)})"
-        )
+        left, right, off = _shown(sides[0], scale), _shown(sides[-1], scale), abs(nearest - claimed)
+        found = left if smooth else f"{left} on the left and {right} on the right"
+        detail = f"backward gives {_shown(claimed, scale)}, nudging gives {found}, "
+        detail += f"off by {_shown(off, 0, 2)} (relative tolerance {short(self.tolerance)})"
         return Finding("differ", self._error(claimed, nearest), detail)
 
     def _at_a_kink(

@@ -60,7 +60,7 @@ LAYERS = [
     ("Residual(Dense(3, 4, rng=0), shortcut=Dense(3, 4, rng=1))", TABLE, ""),
     ("Sequential([Dense(3, 4, rng=0), BatchNorm(), Tanh()])", TABLE, ""),
 ]
-LOSSES = [
+LOSSES: list[tuple[str, dict[str, Any], str]] = [
     ("CategoricalCrossEntropy", {}, "gradient taken through softmax"),
     ("CategoricalCrossEntropy", {"from_logits": True}, ""),
     ("CategoricalCrossEntropy", {"from_logits": True, "ignore_class": 0}, "labels are class numbers"),
@@ -218,7 +218,8 @@ def measure_layer(source: str, shape: tuple[int, ...]) -> list[float | None]:
 
 def measure_loss(name: str, options: dict[str, Any], shape: tuple[int, ...] = (3, 5, 4)) -> list[float]:
     rng = np.random.default_rng(2)
-    x, labels = rng.normal(size=shape), rng.dirichlet(np.ones(shape[-1]), shape[:-1])
+    x = rng.normal(size=shape)
+    labels: np.ndarray = rng.dirichlet(np.ones(shape[-1]), shape[:-1])
     loss = NAMES[name](**options)
     if "ignore_class" in options:
         name, labels = f"Sparse{name}", np.arange(x[..., 0].size).reshape(shape[:-1]) % shape[-1]

@@ -61,8 +61,11 @@ class TwinResult:
             tolerance = min(10.0 ** np.ceil(np.log10(1e-12 / largest)), 1e-2)
             unit *= self.tolerance / tolerance  # the floor for true zeros stays where it was
             reason = "a small gradient keeps the rounding of larger terms"
-        if name.startswith("gradient") and max(largest, np.abs(as_numbers(theirs, name)).max()) < 1e-20:
-            ours = theirs = np.zeros_like(ours)  # saturated so far that nothing but that rounding is left
+        if (
+            name.startswith("gradient")
+            and max(largest, np.abs(as_numbers(theirs, name)).max()) < 1e-16 * unit
+        ):
+            ours = theirs = np.zeros_like(ours)  # nothing but that rounding is left
         row = judge(name, ours, theirs, tolerance, unit)
         return replace(row, detail=f"{row.detail}; {reason}" if reason else row.detail, against=TENSORFLOW)
 

@@ -202,13 +202,15 @@ class _Pass:
         shuffled = rng.permutation(self.x.ravel()).reshape(self.x.shape)
         for value in self.layer.params.values():  # an identity matrix would hide a missing transpose
             value += np.abs(value).mean() * rng.uniform(0, 0.1, value.shape)
-        inputs = (
-            [shuffled] if self._takes_indices() else [shuffled * rng.uniform(0.8, 1, self.x.shape), shuffled]
-        )
+        inputs = [shuffled]
+        if not self._takes_indices():
+            inputs.insert(0, shuffled * rng.uniform(0.8, 1, self.x.shape))
+        if self.x.ndim > 1 and len(self.x) == 1:  # over one sample, a mean and a sum are the same
+            inputs.insert(0, np.concatenate([self.x, inputs[0]]))
         with np.errstate(all="ignore"):
             x = next((x for x in inputs if self._accepts(x)), self.x)
             # A pass in the other mode leaves behind what this one must not use, and moves the state on.
-            with suppress(ValueError, NotImplementedError):
+            with suppress(Exception):
                 _forward(self.layer, self.x.copy(), not self.training, self.mask)
             rows = _Pass(self.layer, x, self.training, self.mask, seed=1).rows(max_cells)
         cause = (
@@ -220,7 +222,7 @@ class _Pass:
     def _accepts(self, x: np.ndarray) -> bool:
         try:
             return bool(np.isfinite(self._rerun(self.values | {"x": x})).sum() >= np.isfinite(self.y).sum())
-        except (ValueError, IndexError):
+        except Exception:  # the layer was never promised this input, and may refuse it in any way
             return False
 
     def _rerun(self, values: Values) -> np.ndarray:

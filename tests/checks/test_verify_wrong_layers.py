@@ -202,6 +202,7 @@ WRONG = {
     ),
     "small all over": (lambda: elementwise(lambda x: 1e-9 * x, lambda x: 2e-9), "nudging gives"),
     "one parameter": (lambda: affine(lambda s, dy, g: g | {"b": dy.mean(0)}), "gradient of b"),
+    "right for one sample": (lambda: affine(lambda s, dy, g: g | {"b": dy.mean(0)}), LATER, X[:1]),
     "one row": (lambda: affine(lambda s, dy, g: g | {"b": dy[:-1].sum(0)}), "gradient of b"),
     "dx None": (lambda: affine(lambda s, dy, g: g | {"x": None}), "returned None"),
     "dx None, whole numbers": (
@@ -267,6 +268,7 @@ RIGHT = {
     "steep": (lambda: elementwise(np.exp, np.exp), 30 * X),
     "saturated": (lambda: elementwise(np.tanh, lambda x: np.cosh(x) ** -2), 30 * X),
     "cancels": (lambda: elementwise(lambda x: np.log(1 + np.exp(x)), lambda x: 1 / (1 + np.exp(-x))), X - 30),
+    "a true zero with noise": (lambda: elementwise(np.ones_like, lambda x: 1e-11 * x),),
     "constant": (lambda: elementwise(np.ones_like, np.zeros_like),),
     "steps": (lambda: elementwise(np.floor, np.zeros_like), 3 * X),
     "slope 1 at the kink": (lambda: elementwise(relu, lambda x: x >= 0), X.round()),
