@@ -53,7 +53,7 @@ def read(path: Path) -> NotebookNode:
     except OSError as error:
         raise CommandError(f"{path}: cannot be read ({error.strerror}).") from error
     except Exception as error:  # nbformat has no one exception for a damaged file
-        cause = str(error.__cause__ or error).partition("\n")[0]
+        cause = str(error.__cause__ or error).partition("\n")[0][:120]
         raise CommandError(
             f"{path}: not a readable notebook ({cause}). "
             "Look for a merge conflict or a cut-off download, or save it again from JupyterLab."

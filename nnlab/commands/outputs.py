@@ -28,6 +28,7 @@ CHATTER = re.compile(
     )$\n?""",
     re.MULTILINE | re.VERBOSE,
 )
+DOWNLOAD_WIDGET = re.compile(r"\|.*\b[\d.]+[kMG]?B\b|B/s")  # a bar that counts bytes, as its plain text
 
 # Text that differs between two runs with the same results.
 INCIDENTAL = [
@@ -58,7 +59,7 @@ def stored(outputs: list[NotebookNode]) -> list[NotebookNode]:
         else:
             for output in run:
                 live = output.get("data", {}).pop(WIDGET_VIEW, None)  # it dies with the kernel
-                if not (live and CHATTER.match(output.data.get("text/plain", ""))):
+                if not (live and DOWNLOAD_WIDGET.search(output.data.get("text/plain", ""))):
                     kept.append(output)
     return kept
 

@@ -305,6 +305,7 @@ if not os.path.exists("weights"):
     for bar in (tqdm.tqdm, tqdm.auto.tqdm):
         with bar(total=10**6, unit="B", unit_scale=True, desc="model.safetensors") as progress:
             progress.update(10**6)
+    tqdm.auto.tqdm(desc="Downloading bytes", bar_format="{desc}: {bar}| {n_fmt:>5}B", unit_scale=True).close()
     open("weights", "w").close()
 print("loaded")
 """
