@@ -28,14 +28,16 @@ def main() -> None:
 
         command = [Path(sys.executable).with_name("nnlab"), "grade", folder, "--csv", marks]
         start = time.perf_counter()
-        report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
         seconds = time.perf_counter() - start
         statuses = Counter(row["status"] for row in csv.DictReader(marks.read_text("utf-8-sig").splitlines()))
-    if "Problems" in report:
-        sys.exit(f"Some cells did not run, so the time would flatter:\n{report}")
+    if "Problems" in printed:
+        sys.exit(f"Some cells did not run, so the time would flatter:\n{printed}")
     found = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
     print(f"`nnlab grade` takes {seconds:.0f} s for {LEARNERS} copies of {LESSON.stem} ({found}).")
 
+
+report = main  # the name that `python -m benchmarks` calls
 
 if __name__ == "__main__":
     main()
