@@ -155,7 +155,7 @@ batch_norm = Exercise(
         (np.array([[5.0], [5.0]]), np.array([[2.0]]), np.array([[3.0]]), (0,), 1e-3),
         (np.array([[0.0], [0.02]]), np.array([[1.0]]), np.array([[0.0]]), (0,), 1e-5),
         (np.array([[1.0, 4.0]]), np.array([[2.0, 3.0]]), np.array([[0.5, -1.0]]), (0,), 1e-3),
-        (np.float32([[10000], [10002]]), np.array([[1.0]]), np.array([[0.0]]), (0,), 3.0),
+        (np.array([[10000], [10002]], np.float32), np.array([[1.0]]), np.array([[0.0]]), (0,), 3.0),
     ],
     attempt=_attempt,
     mistakes={

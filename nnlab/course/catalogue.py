@@ -35,7 +35,7 @@ def find(name: str | Exercise) -> Exercise:
         return name
     if not isinstance(name, str):
         raise TypeError(
-            f'The exercise comes first, as a name such as "softmax" or an Exercise; got a {type(name).__name__}.'
+            f'The exercise comes first: a name like "softmax", or an Exercise; got a {type(name).__name__}.'
         )
     names = []
     # Most exercises are named after their topic, so one import is usually enough.

@@ -100,11 +100,13 @@ def _attempt_split(slip: Slips, X: np.ndarray, labels: np.ndarray, order: np.nda
         order[:count],
         not_shuffled=rows[:count],
         held_not_shuffled=rows[:count],
+        wrong_end=order[-count:],
         unordered__both=np.sort(order[:count]),
     )
     rest = slip.pick(
         order[count:],
         overlap=rows[count:],
+        wrong_end=order[:-count],
         overlap__all=order,
         overlap__same=order[:count],
         overlap__front=order[:-count],
@@ -141,6 +143,7 @@ hold_out_bug = Exercise(
             "with the same rows.",
             "held_not_shuffled": "Your held-out rows ignore order, so some are trained on too.",
             "not_shuffled": "You ignore order. A file sorted by class would then hold out only one class.",
+            "wrong_end": "You hold out the last rows of order. Hold out its first count rows.",
             "unordered": "You take the right rows, but the task asks for them as order lists them.",
         }
     },

@@ -54,7 +54,7 @@ def _one_hot(slip: Slips, p: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def _averaged(slip: Slips, gradient: np.ndarray) -> np.ndarray:
-    samples, classes = gradient.shape
+    samples = len(gradient)
     return gradient / slip.pick(samples, not_averaged=1, divided_by_cells=gradient.size)
 
 

@@ -16,17 +16,19 @@ def _epoch(
 ) -> Pair:
     layer = Dense(*W.shape)
     layer.W, layer.b = W.copy(), b.copy()
-    fit(
-        layer,
-        X[order],
-        labels[order],
-        loss=CategoricalCrossEntropy(from_logits=True),
-        optimizer=SGD(rate),
-        epochs=1,
-        batch_size=size,
-        shuffle=False,
-        progress=False,
-    )
+    loss = CategoricalCrossEntropy(from_logits=True)
+    for start in range(0, len(X), size):  # fit alone would fill its batches evenly
+        rows = order[start : start + size]
+        fit(
+            layer,
+            X[rows],
+            labels[rows],
+            loss=loss,
+            optimizer=SGD(rate),
+            epochs=1,
+            batch_size=size,
+            progress=False,
+        )
     return layer.W, layer.b
 
 
@@ -53,7 +55,13 @@ def _attempt_step(
         hard_predictions=np.eye(len(b))[p.argmax(1)],
     )
     one_hot = np.eye(slip.pick(len(b), classes_from_labels=labels.max() + 1))[labels]
-    target = slip.pick(one_hot, labels_not_one_hot=labels[:, None], labels_not_one_hot__flat=labels, whole_columns=one_hot.max(0), no_labels=0)
+    target = slip.pick(
+        one_hot,
+        labels_not_one_hot=labels[:, None],
+        labels_not_one_hot__flat=labels,
+        whole_columns=one_hot.max(0),
+        no_labels=0,
+    )
     count = slip.pick(len(x), summed=1)
     dlogits = (p - target) / slip.pick(count, averaged_twice=count**2)
     dlogits = slip.pick(dlogits, right_class_only=dlogits * np.eye(len(b))[labels])

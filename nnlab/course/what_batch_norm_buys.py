@@ -1,4 +1,4 @@
-"""Lesson 13: the size of the signal in a deep network."""
+"""Lesson 13: the RMS of the signal in a deep network."""
 
 import numpy as np
 
@@ -56,12 +56,12 @@ def _attempt_size(slip: Slips, y: np.ndarray) -> float:
 
 
 _SIZE_MISTAKES = {
-    "no_root": "You use the mean square. The size is its root.",
+    "no_root": "You use the mean square. The RMS is its root.",
     "active_only": "You leave the zeros out of the mean. A neuron that is off counts too.",
     "standard_deviation": "You use the standard deviation, which takes the mean away first. After a ReLU the "
-    "mean is not zero, and it is part of the size.",
+    "mean is not zero, and it is part of the RMS.",
     "plain_mean": "You average the values themselves. Square them, average, and only then take the root.",
-    "variance": "You use the variance. The size is the root of the mean square, with no mean taken away.",
+    "variance": "You use the variance. The RMS is the root of the mean square, with no mean taken away.",
     "not_squared": "You take the root of the plain mean. Square the values first.",
     "per_neuron": "You take a root for each neuron and average those. Take one mean over the whole array.",
     "axis_left": "You average along one axis only. One number describes the whole array.",
@@ -113,12 +113,12 @@ signal_sizes = Exercise(
     cases=_stacks,
     attempt=_attempt_sizes,
     mistakes={
-        "The size of a signal": _SIZE_MISTAKES,
+        "Measuring the signal": _SIZE_MISTAKES,
         "Layer by layer": {
             **_LAYER_MISTAKES,
             "measures_input": "You measure what goes into each layer. Measure what comes out.",
-            "includes_input": "Your list starts with the size of x. Give one size for each layer's output.",
-            "last_only": "You give only the last layer's size. Is the append outside the loop?",
+            "includes_input": "Your list starts with the RMS of x. Give one RMS for each layer's output.",
+            "last_only": "You give only the last layer's RMS. Is the append outside the loop?",
             "one_layer": "You stop after the first layer. Is the return inside the loop?",
         },
     },
@@ -228,18 +228,18 @@ calibrate = Exercise(
     cases=_stacks,
     attempt=_attempt_calibration,
     mistakes={
-        "The size of a signal": _SIZE_MISTAKES,
+        "Measuring the signal": _SIZE_MISTAKES,
         "Layer by layer": {
             **_LAYER_MISTAKES,
             "not_applied": "Each factor also corrects for the earlier layers, as if unscaled. Their factors "
             "carry through to it, so apply each before going on.",
             "applied_twice": "You apply each factor twice. Scale W or the output, but not both.",
             "one_layer": "You stop after the first layer. Is the return inside the loop?",
-            "keeps_input_size": "Your factors keep the signal at the size of x. The task asks for size 1.",
+            "keeps_input_size": "Your factors keep the signal at the RMS of x. The task asks for 1.",
         },
     },
     hints=(
-        "Start with one layer. If its output has size 4, what must W be multiplied by?",
+        "Start with one layer. If its output has an RMS of 4, what must W be multiplied by?",
         "Multiplying W by a positive number multiplies the ReLU's output by the same number.",
         "Work from the first layer to the last, and hand on the corrected output each time.",
     ),

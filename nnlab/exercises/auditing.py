@@ -8,7 +8,7 @@ from nnlab.exercises.source import Program
 
 
 def audit(exercise: Exercise) -> str:
-    """Check that each known mistake is rejected under its own name, or raise a ValueError that lists the rest."""
+    """Check that each known mistake is rejected under its own name, or raise a ValueError that says why."""
     exercise = replace(exercise, forbidden=())  # the teacher's own variants may use anything
     declared = {name for known in exercise.mistakes.values() for name in known}
     styles = [slip for slip in exercise.slips if mistake_of(slip) == "style"]

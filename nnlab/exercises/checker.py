@@ -17,10 +17,11 @@ from nnlab.exercises.evidence import Evidence, own_frames
 from nnlab.exercises.exercise import Exercise
 from nnlab.exercises.feedback import Feedback
 from nnlab.exercises.known_mistakes import Behaviour
+from nnlab.exercises.milestones import milestones
 from nnlab.exercises.outcome import Case, Outcome, changed_argument, run, same_outcome
 from nnlab.exercises.python_errors import explain_error
 from nnlab.exercises.sandbox import find_fixes
-from nnlab.exercises.search import Fix, Search
+from nnlab.exercises.search import Fix, Search, Trial
 from nnlab.exercises.source import Line, Program, read
 from nnlab.exercises.watch import Endless, Watch
 
@@ -120,19 +121,21 @@ class _Answer:
         fixes = [] if known and known.mistake == self.exercise.planted else self.fixes(self.behaviour.failed)
         if leak := leaks.shown_leak(program, fixes, explained=known is not None):
             return Finding("leaked_variable", leaks.describe([str(leak.variable)]), line=leak.line)
+        line = fixes[0].line if fixes else None
+        if known and fixes:  # of several lines that could be changed, the message might be about another
+            return replace(known, line=None if _other_lines(fixes) else line)
+        general = self.general(self.behaviour, shown)
         if fixes:
-            fix = fixes[0]
-            if known:
-                return replace(known, line=fix.line)
-            seen = self.general(self.behaviour, shown) or self.symptom(shown)
-            named = seen.mistake if seen.mistake and fix.kind != "missing_keepdims" else fix.kind
-            return Finding(
-                named, f"{seen.message if seen.mistake else ''} {_advice(fixes)}".strip(), line=fix.line
-            )
+            kind = fixes[0].kind
+            vague = kind == "wrong_formula"  # that finds the line, and says nothing of the mistake
+            seen = general or (vague and self.several(self.behaviour)) or self.symptom(shown)
+            if kind == "missing_keepdims" or not seen.mistake:
+                seen = Finding(None if vague else kind, "")
+            return replace(seen, message=f"{seen.message} {_advice(fixes)}".strip(), line=line)
         if (strays := leaks.stray_arrays(program)) and (not known or error is not None):
             line = program.reads[strays[0]]
             return Finding("leaked_variable", leaks.describe(strays), line=line if line.text else None)
-        if found := known or self.general(self.behaviour, shown) or self.several(self.behaviour):
+        if found := known or general or self.several(self.behaviour):
             return found
         found = self.symptom(shown)
         remarks = [found.message]
@@ -152,17 +155,18 @@ class _Answer:
         if not self.program.definitions:
             return []
         ordinary = len(self.exercise.ordinary)
+        right, only_hard = self.exercise.variant(), min(failed) >= ordinary
+        trials = [
+            # Whoever fails an ordinary case may not guard against extremes either, which is another matter.
+            Trial(case, expected.results or [], milestones(right, case), required=i < ordinary or only_hard)
+            for i, (case, expected) in enumerate(zip(self.cases, self.expected, strict=True))
+        ]
         order = sorted(
-            range(len(self.cases)), key=lambda i: (i not in failed, i >= ordinary, _size(self.cases[i]))
+            range(len(trials)), key=lambda i: (not trials[i].required, i not in failed, _size(self.cases[i]))
         )
-        # Whoever fails an ordinary case may not guard against extremes either, which is another matter.
-        required = [i for i in order if i < ordinary or order[0] >= ordinary]
-        pairs = {i: (self.cases[i], self.expected[i].results or []) for i in order}
-        further = [pairs[i] for i in order if i not in required]
-        variables, tolerance = frozenset(leaks.variables(self.program)), self.exercise.tolerance
-        numbers_right = not self.behaviour.failed
+        variables, tolerance = leaks.variables(self.program), self.exercise.tolerance
         return find_fixes(
-            Search(self.program, variables, [pairs[i] for i in required], further, tolerance, numbers_right)
+            Search(self.program, variables, [trials[i] for i in order], tolerance, not self.behaviour.failed)
         )
 
     def general(self, behaviour: Behaviour, shown: int) -> Finding | None:
@@ -181,7 +185,8 @@ class _Answer:
         exercise, judged = self.exercise, slice(len(behaviour.required))
         order = general_mistakes.misplaced(exercise, behaviour.yours[judged], self.expected[judged])
         if not order:
-            return _known(exercise, behaviour.mistakes(2) or behaviour.mistakes_by_result())
+            names = behaviour.mistakes(2) or behaviour.mistakes_by_result()
+            return _known(exercise, [name for name in names if name != exercise.planted])
         given, wanted = ", ".join(exercise.returns[i] for i in order), ", ".join(exercise.returns)
         message = f"Your results are in the wrong order: you return {given} instead of {wanted}."
         rest = replace(behaviour, yours=[outcome.sorted_by(order) for outcome in behaviour.yours])
@@ -204,7 +209,8 @@ class _Answer:
             isinstance(error, NotImplementedError) and not self.unwritten_helper(error) for error in errors
         ):
             # An answer may stand below the raise that it was meant to replace.
-            return len(self.program.statements()) < 2 or not self.fixes(self.behaviour.failed)
+            fixes = self.fixes(self.behaviour.failed) if len(self.program.statements()) > 1 else []
+            return not any(fix.kind == "extra_step" for fix in fixes)
         if not all(
             outcome.error is None and not outcome.printed and _blank(outcome.returned)
             for outcome in self.yours
@@ -279,11 +285,15 @@ def _known(exercise: Exercise, names: list[str]) -> Finding | None:
 def _advice(fixes: list[Fix]) -> str:
     fix = fixes[0]
     result = "right" if fix.complete else "right on the ordinary inputs"
-    advice = f"A small change makes your function {result}. In the line below, look at {KINDS[fix.kind]}."
-    others = {other.line.number for other in fixes if other.complete == fix.complete} - {fix.line.number}
-    if others:
-        advice += f" Changing line {' or '.join(map(str, sorted(others)))} would work too."
+    advice = f"Changing the line below can make your function {result}. Look at {KINDS[fix.kind]}."
+    if others := _other_lines(fixes):
+        advice += f" A change to line {' or '.join(map(str, others))} would work too."
     return advice
+
+
+def _other_lines(fixes: list[Fix]) -> list[int]:
+    best = fixes[0]
+    return sorted({fix.line.number for fix in fixes if fix.complete == best.complete} - {best.line.number})
 
 
 def _blank(value: Any) -> bool:

@@ -16,17 +16,18 @@ def variables(program: Program) -> list[str]:
 
 
 def is_own(program: Program, name: str) -> bool:
-    """Whether this looks like the learner's constant: named like `FLOOR`, or a fixed value set beside the function."""
+    """Whether this is the learner's constant: named like `FLOOR`, or a fixed value in the function's cell."""
     beside = any(name in definition.neighbours for definition in program.definitions)
     return _capitals(name) or (beside and _fixed(program.outside[name]))
 
 
 def shown_leak(program: Program, fixes: list[Fix], explained: bool) -> Fix | None:
-    """Return a fix that consists in replacing such a variable. `explained` says that a known mistake fits too."""
+    """Return a fix that replaces such a variable. `explained` says that a known mistake fits too."""
     for fix in fixes:
-        if fix.variable in variables(program) and not _capitals(fix.variable):
-            if not is_own(program, fix.variable) or (fix.kind == "leaked_variable" and not explained):
-                return fix
+        name = fix.variable or ""
+        must_vary = fix.kind == "leaked_variable" and not explained and not _capitals(name)
+        if name in variables(program) and (must_vary or not is_own(program, name)):
+            return fix
     return None
 
 
@@ -37,14 +38,10 @@ def stray_arrays(program: Program) -> list[str]:
 
 
 def describe(names: list[str]) -> str:
-    if len(names) > 1:
-        return (
-            f"Your function reads {' and '.join(names)}, which are not its arguments and are not assigned in it. "
-            "Python takes them from outside, so they stay the same whatever the input."
-        )
+    verb, pronoun = ("are", "they stay") if len(names) > 1 else ("is", "it stays")
     return (
-        f"Your function reads {names[0]}, which is not one of its arguments and is not assigned in it. "
-        "Python takes it from outside, so it stays the same whatever the input."
+        f"Your function reads {' and '.join(names)}, which {verb} neither among its arguments nor assigned "
+        f"in it. Python looks outside the function, so {pronoun} the same whatever the input."
     )
 
 

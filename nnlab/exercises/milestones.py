@@ -16,14 +16,17 @@ Milestones = dict[str, Any]
 
 
 def milestones(function: Callable[..., Any], case: Case) -> Milestones:
-    """Name each value that a variable takes on this case, by function, variable and turn. "" is the result."""
+    """Name each value that a variable takes, by function, variable and turn. "" names the result."""
     found: Milestones = {}
     latest: dict[str, Any] = {}
     turns: Counter[str] = Counter()
     events = iter(range(MOST_EVENTS))
 
     def record(frame: FrameType, event: str, argument: Any) -> Any:
-        if frame.f_globals.get("__name__", "").startswith(("numpy", "copy", __package__)) or next(events, None) is None:
+        if (
+            frame.f_globals.get("__name__", "").startswith(("numpy", "copy", "nnlab.exercises"))
+            or next(events, None) is None
+        ):
             return None
         for variable, value in frame.f_locals.items():
             name = f"{frame.f_code.co_name} {variable}"
@@ -44,6 +47,8 @@ def milestones(function: Callable[..., Any], case: Case) -> Milestones:
 
 def is_among(value: Any, others: list[Any], tolerance: float) -> bool:
     if isinstance(value, np.ndarray | np.number | float):
-        numbers = (np.asarray(other) for other in others if isinstance(other, np.ndarray | np.number | int | float))
+        numbers = (
+            np.asarray(other) for other in others if isinstance(other, np.ndarray | np.number | int | float)
+        )
         return any(same_array(np.asarray(value, float), other.astype(float), tolerance) for other in numbers)
     return any(type(other) is type(value) and (callable(value) or other == value) for other in others)

@@ -1,4 +1,4 @@
-"""Run a search in a process of its own, where no edit can hang the check, fill the memory or touch a notebook."""
+"""Run a search in its own process, where no edit can hang the check, fill the memory or touch a notebook."""
 
 import os
 import pickle
@@ -30,7 +30,7 @@ def find_fixes(search: Search) -> list[Fix]:
         job = cloudpickle.dumps(search)
     except Exception:  # the function uses something that cannot be copied, such as an open file
         return []
-    path = os.pathsep.join(map(os.path.abspath, [Path(__file__).parents[2], *sys.path]))
+    path = os.pathsep.join(map(os.path.abspath, [str(Path(__file__).parents[2]), *sys.path]))
     settings = os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         Path(folder, "search").write_bytes(job)

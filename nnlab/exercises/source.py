@@ -48,7 +48,7 @@ NAMELESS = "_answer_"
 
 @dataclass
 class Program:
-    """A function with its helpers. `definitions` starts with the function, and is empty if it has no source."""
+    """A function with its helpers. `definitions` starts with the function, or is empty for lack of source."""
 
     definitions: list[Definition] = field(default_factory=list)
     outside: dict[str, Any] = field(default_factory=dict)  # everything else that they use, by name
@@ -108,7 +108,7 @@ def _definition(name: str, function: FunctionType) -> Definition | None:
     starts = {(row, column) for row, _, column, end in code.co_positions() if row and end and column}
     for node in ast.walk(module):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if min(part.lineno for part in [node, *node.decorator_list]) != code.co_firstlineno:
+            if min([node.lineno, *(part.lineno for part in node.decorator_list)]) != code.co_firstlineno:
                 continue
             node.name, node.decorator_list, node.returns = name, [], None
             node.body = node.body[ast.get_docstring(node) is not None :] or node.body

@@ -1,4 +1,4 @@
-"""Watch a learner's function as it runs: stop an endless loop, and notice work that is handed to a library."""
+"""Watch a learner's function as it runs: stop an endless loop, and notice work handed to a library."""
 
 import sys
 import time
@@ -14,7 +14,7 @@ class Endless(BaseException):
 
 @dataclass
 class Watch:
-    """Call `function`, and stop it once it has run `most_lines` of its own lines and used `seconds` of CPU."""
+    """Call `function`, and stop it once it has run `most_lines` of its lines and used `seconds` of CPU."""
 
     function: Callable[..., Any]
     most_lines: int

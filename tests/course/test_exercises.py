@@ -6,11 +6,13 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from nnlab.course.catalogue import TOPICS, exercises_in, find
+import nnlab
 from nnlab import check, hint
-from nnlab.exercises.exercise import mistake_of
+from nnlab.course.catalogue import TOPICS, exercises_in, find
+from nnlab.exercises import audit
 
 ROOT = Path(__file__).parents[2]
 EXERCISES = [(topic, exercise) for topic in TOPICS for exercise in exercises_in(topic)]
@@ -33,31 +35,8 @@ def test_right_answers_pass(topic, exercise, folder):
 
 
 @every_exercise
-def test_each_slip_is_rejected_under_its_own_name(topic, exercise):
-    """Two mistakes that the cases cannot tell apart fail here too: neither gets named."""
-    wrong = [slip for slip in exercise.slips if mistake_of(slip) != "style"]
-    feedback = {slip: check(exercise.name, exercise.variant(slip)) for slip in wrong}
-    assert [slip for slip in wrong if feedback[slip].passed] == []
-    assert {slip: feedback[slip].mistake for slip in wrong} == {slip: mistake_of(slip) for slip in wrong}
-    for slip in wrong:
-        message, heading = exercise.explain(mistake_of(slip))
-        assert (message in str(feedback[slip])) == (mistake_of(slip) != exercise.planted)
-        assert (f'under "{heading}"' in str(feedback[slip])) == (mistake_of(slip) != exercise.planted)
-        assert "Smallest input" in feedback[slip]._repr_html_()
-
-
-@every_exercise
-def test_attempt_is_right_in_every_style_until_it_slips(topic, exercise):
-    assert check(exercise.name, exercise.variant())
-    for style in (slip for slip in exercise.slips if mistake_of(slip) == "style"):
-        assert check(exercise.name, exercise.variant(style)), style
-
-
-@every_exercise
-def test_every_message_has_a_slip(topic, exercise):
-    declared = [name for known in exercise.mistakes.values() for name in known]
-    assert sorted(declared) == sorted({mistake_of(slip) for slip in exercise.slips} - {"style"})
-    assert exercise.planted in [None, *declared]
+def test_each_known_mistake_is_rejected_under_its_own_name(topic, exercise):
+    assert audit(exercise).startswith(f"{exercise.name}: ")
 
 
 @every_exercise
@@ -75,6 +54,12 @@ def test_lesson_sets_the_exercise_unsolved(topic, exercise):
     recorded = "".join(cell["outputs"][-1]["data"]["text/plain"])
     assert ("The bug is still there" if exercise.planted else "not attempted yet") in recorded
 
+    given = {"np": np, "nnlab": nnlab}
+    exec("".join(cell["source"]), given)
+    feedback = check(exercise.name, given[exercise.name])
+    assert (feedback.status, feedback.mistake, feedback.line) == ("not attempted", None, None)
+    assert str(feedback) == recorded
+
 
 @every_exercise
 def test_lesson_has_the_headings_that_feedback_cites(topic, exercise):
@@ -83,6 +68,6 @@ def test_lesson_has_the_headings_that_feedback_cites(topic, exercise):
 
 
 def test_course_has_thirty_exercises_and_two_or_more_in_each_early_lesson():
-    lessons = [int(exercise.lesson[:2]) for _, exercise in EXERCISES]
+    lessons = [exercise.lesson[:2] for _, exercise in EXERCISES]
     assert len(lessons) >= 30
-    assert [lesson for lesson in range(15) if lessons.count(lesson) < 2] == []
+    assert [lesson for lesson in range(15) if lessons.count(f"{lesson:02}") < 2] == []

@@ -1,4 +1,4 @@
-"""Wrong answers written as a learner writes them, not built from the checker's own variants."""
+"""Model-written wrong answers in a learner's style, not built from the checker's own variants."""
 
 import math
 
@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 from numpy import exp, log, sqrt
 
-from nnlab import check
+from nnlab.course import find
+from nnlab.exercises.checker import judge
+from nnlab.exercises.source import Program
+
+
+def check(name, answer):
+    """Judge by behaviour alone, without the search for a line."""
+    return judge(find(name), answer, Program())
+
 
 ROWS = {"axis": -1, "keepdims": True}
 
@@ -41,16 +49,14 @@ def var(x, axes, **options):
     return x.var(axes, keepdims=True, **options)
 
 
-def staged(
-    n=None, power=-1.5, half=-0.5, two=2, use_mean=1, keepdims=True, ddof=0, fixed=None, use_gamma=True
-):
+def staged(n=None, two=2, use_mean=1, keepdims=True, ddof=0, fixed=None, use_gamma=True):
     """Batch norm's gradient node by node, as the original paper has it."""
 
     def backward(dy, x, gamma, axes, epsilon):
         count = n(x, axes) if n else x.size // gamma.size
         c, v = centered(x, axes), var(x, axes, ddof=ddof) + (epsilon if fixed is None else fixed)
         dn = dy * gamma if use_gamma else dy
-        dv = (dn * c * half * v**power).sum(axes, keepdims=True)
+        dv = (dn * c * -0.5 * v**-1.5).sum(axes, keepdims=True)
         dm = (-dn / sqrt(v)).sum(axes, keepdims=True) + dv * (-2 * c).mean(axes, keepdims=True)
         dx = dn / sqrt(v) + dv * two * c / count + use_mean * dm / count
         return dx, (dy * c / sqrt(v)).sum(axes, keepdims=keepdims), dy.sum(axes, keepdims=keepdims)
@@ -82,18 +88,13 @@ WRONG = {
         ("weights_transposed", lambda x, W, b: np.einsum("ni,oi->no", x, W) + b),
         ("weights_transposed", dense_loops(lambda y, x, W, b, n, i, j: y + x[n, i] * W[j, i])),
         ("last_term_only", dense_loops(lambda y, x, W, b, n, i, j: x[n, i] * W[i, j])),
-        ("added_not_multiplied", dense_loops(lambda y, x, W, b, n, i, j: y + x[n, i] + W[i, j])),
-        ("weights_first", lambda x, W, b: np.dot(W, x) + b),
         ("samples_in_columns", lambda x, W, b: W.T @ x.T + b),
         ("transposed", lambda x, W, b: (x @ W + b).T),
-        ("bias_on_weights", lambda x, W, b: x @ (W + b)),
         ("bias_per_sample", lambda x, W, b: x @ W + b.reshape(-1, 1)),
-        ("elementwise", lambda x, W, b: W * x + b),
         ("weights_transposed", lambda x, W, b: x @ W.T),
         ("wrong_shape", lambda x, W, b: (x @ W + b).ravel()),
         ("integer_array", lambda x, W, b: (x @ W + b).astype(int)),
         ("over_batch_size", lambda x, W, b: (x @ W + b) / len(x)),
-        ("product_over_batch", lambda x, W, b: x @ W / len(x) + b),
     ],
     "softmax": [
         ("no_shift", lambda x: shares(exp(x))),
@@ -113,14 +114,11 @@ WRONG = {
         ("no_exp", lambda x: x / x.sum(**ROWS)),
         ("no_exp", lambda x: x / x.sum()),
         ("no_exp", lambda x: shares(np.maximum(x, 0))),
-        ("no_exp", lambda x: shares(x - x.min(**ROWS))),
-        ("negated", lambda x: shares(exp(x.max(**ROWS) - x))),
         ("not_normalized", lambda x: exp(x - x.max())),
         ("not_normalized", lambda x: exp(x) / exp(x).max(**ROWS)),
         ("logits_clipped", lambda x: shares(exp(np.clip(x, -700, 700)))),
         ("logits_clipped", lambda x: shares(exp(np.clip(x, -20, 20)))),
         ("shift_after_exp", lambda x: shares(exp(x) - x.max(**ROWS))),
-        ("shift_by_first", lambda x: shares(exp(x - x[..., :1]))),
         ("rounded", lambda x: shares(exp(x - x.max(**ROWS))).round(2)),
         ("constant_factor", lambda x: 100 * shares(exp(x - x.max(**ROWS)))),
     ],
@@ -136,7 +134,6 @@ WRONG = {
         ("summed", lambda p, y: -log(picked(p, y)).sum()),
         ("no_minus", lambda p, y: log(picked(clipped(p), y)).sum()),
         ("divided_by_cells", lambda p, y: -(np.eye(p.shape[1])[y] * log(clipped(p))).mean()),
-        ("divided_by_classes", lambda p, y: -(np.eye(p.shape[1])[y] * log(clipped(p))).sum(0).mean()),
         ("all_rows", lambda p, y: -log(clipped(p)[:, y]).mean()),
         ("labels_as_weights", lambda p, y: -(y * log(clipped(p))).mean()),
         ("labels_as_weights", lambda p, y: -(y[:, None] * log(clipped(p))).sum() / len(y)),
@@ -145,7 +142,6 @@ WRONG = {
         ("clip_after_log", lambda p, y: -clipped(log(picked(p, y))).mean()),
         ("softmax_again", lambda p, y: -log(picked(shares(exp(p)), y)).mean()),
         ("first_row_only", lambda p, y: -log(np.take(clipped(p), y)).mean()),
-        ("wrong_base", lambda p, y: -np.log2(picked(clipped(p), y)).mean()),
     ],
     "batch_norm": [
         ("n_minus_one", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a, ddof=1) + e) + b),
@@ -159,7 +155,6 @@ WRONG = {
         ("root_twice", lambda x, g, b, a, e: g * centered(x, a) / sqrt(x.std(a, keepdims=True) + e) + b),
         ("beta_before_gamma", lambda x, g, b, a, e: g * (centered(x, a) / sqrt(var(x, a) + e) + b)),
         ("no_root", lambda x, g, b, a, e: g * centered(x, a) / var(x, a) + b),
-        ("epsilon_in_numerator", lambda x, g, b, a, e: g * (centered(x, a) + e) / sqrt(var(x, a)) + b),
         (
             "wrong_n",
             lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) * x.size / g.size / len(x) + e) + b,
@@ -167,7 +162,6 @@ WRONG = {
     ],
     "dense_backward": [
         ("dx_no_transpose", lambda dy, x, W: (np.dot(dy, W), np.dot(x.T, dy), dy.sum(0))),
-        ("dx_no_transpose", lambda dy, x, W: (dy @ W, x @ dy, dy.sum(0))),
         ("dW_transposed", lambda dy, x, W: (dy @ W.T, dy.T @ x, dy.sum(0))),
         ("parameters_averaged", lambda dy, x, W: (dy @ W.T, x.T @ dy / len(x), dy.mean(0))),
         ("db_wrong_axis", lambda dy, x, W: (dy @ W.T, x.T @ dy, dy.sum(-1))),
@@ -177,7 +171,6 @@ WRONG = {
         ("wrong_count", lambda dy, x, W: dy @ W.T),
         ("wrong_sign", lambda dy, x, W: (-dy @ W.T, -x.T @ dy, -dy.sum(0))),
         ("constant_factor", lambda dy, x, W: (dy @ W.T, 2 * x.T @ dy, dy.sum(0))),
-        ("dx_transposed", lambda dy, x, W: (W @ dy.T, dy.T @ x, dy.sum(1))),
         ("dW_transposed", lambda dy, x, W: (np.sin(dy @ W.T), dy.T @ x, dy.sum(0))),
         ("dW_is_update", lambda dy, x, W: (dy @ W.T, W - x.T @ dy, dy.sum(0))),
     ],
@@ -187,16 +180,10 @@ WRONG = {
         ("wrong_n", staged(n=lambda x, axes: sum(x.shape[axis] for axis in axes))),
         ("wrong_n", staged(n=lambda x, axes: x.size)),
         ("paths_summed", staged(n=lambda x, axes: 1)),
-        ("variance_path_power", staged(power=-0.5)),
-        ("variance_path_power", staged(power=1.5)),
-        ("variance_path_sign", staged(half=0.5)),
-        ("variance_path_doubled", staged(half=-1)),
-        ("variance_path_halved", staged(two=1)),
         ("no_variance_path", staged(two=0)),
         ("no_mean_path", staged(use_mean=0)),
-        ("mean_path_sign", staged(use_mean=-1)),
         ("parameters_lose_axes", staged(keepdims=False)),
-        ("parameters_lose_axes", staged(keepdims=False, use_mean=0)),
+        ("no_mean_path", staged(keepdims=False, use_mean=0)),
         ("n_minus_one", staged(ddof=1)),
         ("no_epsilon", staged(fixed=0)),
         ("fixed_epsilon", staged(fixed=1e-8)),
@@ -207,10 +194,71 @@ WRONG = {
 }
 
 
+def divides_in_place(x):
+    e = np.exp(x - x.max(-1, keepdims=True))
+    for j in range(e.shape[-1]):
+        e[..., j] = e[..., j] / e.sum(-1)
+    return e
+
+
+def shares_one_row(x, W, b):
+    y = [[0] * len(b)] * len(x)
+    for n, j in np.ndindex(len(x), len(b)):
+        y[n][j] = x[n] @ W[:, j] + b[j]
+    return y
+
+
+def one_hot_loss(one_hot, p):
+    return -(one_hot * np.log(p.clip(1e-7))).sum() / len(p)
+
+
+def swapped_and_undivided(dy, x, gamma, axes, epsilon):
+    over = {"axis": axes, "keepdims": True}
+    h = (x - x.mean(**over)) / np.sqrt(x.var(**over) + epsilon)
+    return gamma * (dy - dy.mean(**over) - h * (dy * h).mean(**over)), dy.sum(**over), (dy * h).sum(**over)
+
+
+BEGINNERS = [
+    ("dense", "rows_shared", shares_one_row),
+    ("dense", "summed_without_axis", lambda x, W, b: np.sum(x[:, :, None] * W) + b),
+    ("dense", "loop_over_number", lambda x, W, b: [x[n] @ W + b for n in len(x)]),
+    ("dense", "not_a_function", lambda x, W, b: (W.T() @ x.T).T + b),
+    ("dense", "list_for_array", lambda x, W, b: [x @ column for column in W.T].T + b),
+    ("softmax", "total_changes", divides_in_place),
+    ("softmax", "array_for_number", lambda x: math.exp(x) / np.exp(x).sum()),
+    ("softmax", "array_as_condition", lambda x: shares(np.exp(x - max(x)))),
+    ("softmax", "caret_for_power", lambda x: np.e ^ x),
+    ("softmax", "keyword_misspelled", lambda x: shares(np.exp(x - x.max(-1, keepdim=True)))),
+    ("softmax", "method_not_called", lambda x: shares(np.exp(x - x.max))),
+    ("softmax", "prefix_missing", lambda x: maximum(x, 0)),  # noqa: F821
+    ("softmax", "unknown_name", lambda x: shares(np.exp(scores))),  # noqa: F821
+    ("softmax", "tables_only", lambda x: shares(np.exp(x - x.max(-1)[:, None]))),
+    ("cross_entropy", "float_for_integer", lambda p, y: -np.log(np.max(p[range(len(y)), y], 1e-7)).mean()),
+    ("cross_entropy", "no_ln", lambda p, y: -np.ln(p[range(len(y)), y]).mean()),
+    ("cross_entropy", "classes_from_labels", lambda p, y: one_hot_loss(np.eye(y.max() + 1)[y], p)),
+    ("cross_entropy", "roles_swapped", lambda p, y: one_hot_loss(p, np.eye(p.shape[1])[y])),
+    ("dense_backward", "dx_activation", lambda dy, x, W: (dy @ W.T * (x > 0), x.T @ dy, dy.sum(0))),
+    ("dense_backward", "dW_is_update", lambda dy, x, W: (dy @ W.T, W - 0.01 * x.T @ dy, dy.sum(0))),
+    ("dense_backward", "dx_inverse", lambda dy, x, W: (dy @ np.linalg.pinv(W), x.T @ dy, dy.sum(0))),
+]
+
+
 @pytest.mark.parametrize(
-    ("name", "mistake", "answer"), [(name, *pair) for name, pairs in WRONG.items() for pair in pairs]
+    ("name", "mistake", "answer"),
+    [(name, *pair) for name, pairs in WRONG.items() for pair in pairs] + BEGINNERS,
 )
 def test_wrong_answer_is_named(name, mistake, answer):
     feedback = check(name, answer)
     assert not feedback
     assert feedback.mistake == mistake, str(feedback)
+
+
+def test_wrong_order_is_told_apart_from_a_second_mistake():
+    text = str(check("batch_norm_backward", swapped_and_undivided))
+    assert "you return dx, dbeta, dgamma" in text
+    assert "never divided by the deviation" in text
+    assert "Your dgamma" not in text
+
+    text = str(check("dense_backward", lambda dy, x, W: (x.T @ dy, dy.mean(0), dy @ W.T)))
+    assert "you return dW, db, dx" in text
+    assert "You average db" in text

@@ -1,0 +1,52 @@
+"""Edits that move something: a line to another depth or place, or a step to another part of its line."""
+
+import ast
+from collections.abc import Iterator
+from itertools import combinations
+
+from nnlab.exercises.edits.function import Edit, Function
+
+FURTHEST = 6  # lines
+
+
+def of_lines(f: Function) -> Iterator[Edit]:
+    """Put each statement before or after any other nearby, at that one's depth."""
+    statements = [node for node in f.nodes[1:] if isinstance(node, ast.stmt)]
+    places = {(row, s.col_offset) for s in statements for row in (s.lineno - 1, s.end_lineno or 0)}
+    for node in statements:
+        first, last = node.lineno - 1, node.end_lineno or 0
+        block = [line[node.col_offset :] for line in f.lines[first:last]]
+        rest = f.lines[:first] + f.lines[last:]
+        for row, depth in sorted(places):
+            at = row if row <= first else row - len(block)
+            if abs(at - first) <= FURTHEST and not first < row < last:
+                moved = [*rest[:at], *(" " * depth + line for line in block), *rest[at:]]
+                yield Edit("wrong_indent" if at == first else "misplaced_line", node, "\n".join(moved))
+
+
+def within_lines(f: Function) -> Iterator[Edit]:
+    values = [node for node in f.reached if node in f.computed or isinstance(node, ast.Constant)]
+    for a, b in combinations(values, 2):
+        if a.lineno == b.lineno and a not in f.around(b) and b not in f.around(a):
+            yield Edit("swapped_parts", a, f.spliced([(*f.span(a), f.of(b)), (*f.span(b), f.of(a))]))
+    # Take a step such as `+ epsilon` or `np.sqrt(...)` off its operand, and put it round another part.
+    for node in filter(f.is_value, f.reached):
+        for inner in filter(f.is_value, _operands(node, f)):
+            (start, end), (left, right) = f.span(node), f.span(inner)
+            before, after = f.text[start:left], f.text[right:end]
+            without = Function(f.replaced(node, f.of(inner)))
+            for place in without.nodes:
+                if getattr(place, "lineno", 0) == node.lineno and without.is_value(place):
+                    yield Edit(
+                        "misplaced_step",
+                        node,
+                        without.replaced(place, f"{before}({without.of(place)}){after}"),
+                    )
+
+
+def _operands(node: ast.AST, f: Function) -> list[ast.expr | None]:
+    if isinstance(node, ast.BinOp):
+        return [node.left, node.right]
+    if isinstance(node, ast.Call):
+        return [f.operand(node)]
+    return [node.operand] if isinstance(node, ast.UnaryOp) else []
