@@ -90,6 +90,7 @@ class Presentation {
   /** Put on, or take off, the classes that slides.css lifts the notebook out of JupyterLab by. */
   dress(on) {
     this.stage.classList.toggle("nn-stage", on);
+    document.body.classList.toggle("nn-presenting", on);
     for (const node of document.querySelectorAll(".nn-behind")) node.classList.remove("nn-behind");
     for (let node = this.stage; on && (node = node.parentElement) !== document.body; ) node.classList.add("nn-behind");
   }
