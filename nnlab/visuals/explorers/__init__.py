@@ -6,6 +6,7 @@ from typing import Any
 # The function's name, and the module in this folder that defines it. The two must differ, because a
 # module that has been imported would hide a function of its own name.
 _MODULES = {
+    "fit_a_line": "start_here",
     "error_against_step": "backpropagation",
     "move_one_sample": "batch_norm",
     "moving_statistics": "batch_norm_keras",
