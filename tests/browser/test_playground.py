@@ -80,4 +80,4 @@ def test_running_the_cell_again_leaves_no_old_run_going(notebook):
 
 def test_lesson_12_shows_a_still_before_it_runs(lab):
     with lab.open(ROOT / "notebooks" / "12_training.ipynb") as notebook:
-        expect(notebook.output("explorers.playground()").locator("img")).to_be_visible()
+        expect(notebook.output("explorers.playground(").locator("img")).to_be_visible()
