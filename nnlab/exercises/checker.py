@@ -105,7 +105,8 @@ class _Answer:
             return Feedback("Not yet.", still_there, None, evidence, status="not attempted")
         found = self.diagnose(shown)
         if found.mistake is not None and found.mistake == exercise.planted:
-            return Feedback("Not yet.", still_there, found.mistake, evidence)
+            # This learner has tried a cure, and may see where. What the bug is stays theirs to find.
+            return Feedback("Not yet.", still_there, found.mistake, evidence, place=found.line)
         message = f"{found.message} Also: {self.side_effect()}" if self.changes else found.message
         evidence = replace(evidence, marked=not found.headings)
         return Feedback(
@@ -118,7 +119,7 @@ class _Answer:
         if isinstance(error, NotImplementedError) and (helper := self.unwritten_helper(error)):
             return Finding("unwritten_helper", f"Your function calls {helper}, which is not written yet.")
         known = _known(self.exercise, self.behaviour.mistakes(1))
-        fixes = [] if known and known.mistake == self.exercise.planted else self.fixes(self.behaviour.failed)
+        fixes = self.fixes(self.behaviour.failed)
         if leak := leaks.shown_leak(program, fixes, explained=known is not None):
             return Finding("leaked_variable", leaks.describe([str(leak.variable)]), line=leak.line)
         line = fixes[0].line if fixes else None

@@ -16,7 +16,7 @@ from nnlab.exercises.edits import KINDS, ROUNDS, Edit, Function
 from nnlab.exercises.milestones import Milestones, is_among
 from nnlab.exercises.outcome import Case, changed_argument, run, same_results
 from nnlab.exercises.source import Line, Program
-from nnlab.exercises.watch import Watch
+from nnlab.exercises.watch import Endless, Watch
 
 SECONDS = 1.0  # of CPU time, which a busy machine does not use up
 MOST_LINES = 200_000
@@ -169,9 +169,10 @@ class Search:
 
         trees = [ast.fix_missing_locations(ast.Module([observed(f.tree)], [])) for f in self._functions]
         case, main = self.trials[0].case, self._functions[0]
-        watch = Watch(self._define(trees, _see_=see), MOST_LINES // 10)
-        if run(watch, case, 1).error is None:
-            self._most_lines = 300 + 10 * watch.lines
+        watch = Watch(self._define(trees, _see_=see), 2 * self._most_lines)
+        error = run(watch, case, 1).error
+        if error is None or isinstance(error, Endless):  # many edits loop for ever, and must be cut short
+            self._most_lines = 500 if error else 300 + 10 * watch.lines
         main.arguments = dict(zip((node.arg for node in main.tree.args.args), case, strict=False))
 
 

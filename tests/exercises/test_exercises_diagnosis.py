@@ -243,6 +243,18 @@ def test_no_second_mistake_is_invented():
     assert "Also" not in answer(SOFTMAX + ATTENTION, readable=False).message
 
 
+def test_failed_cure_of_a_planted_bug_is_wrong_and_the_bug_stays_secret():
+    cell = """
+        def hold_out_bug(X, labels, order, count):
+            held = order[:count]
+            rest = order[count - 1 :]  # <-
+            return X[rest], labels[rest], X[held], labels[held]
+        """
+    feedback = answer(cell)
+    assert (feedback.status, feedback.line) == ("wrong", marked(cell))
+    assert feedback.message.startswith("The bug is still there.")
+
+
 def test_dict_of_results_is_called_a_dict():
     feedback = nnlab.check(
         "dense_backward", lambda dy, x, W: {"dx": dy @ W.T, "dW": x.T @ dy, "db": dy.sum(0)}

@@ -48,8 +48,8 @@ Options = Iterator[tuple[str, list[str]]]  # a kind, and new texts for a node
 
 
 def single(f: Function) -> Iterator[Edit]:
-    yield from (Edit(kind, node, f.spliced([change])) for kind, node, change in _changes(f))
     yield from moves.of_lines(f)
+    yield from (Edit(kind, node, f.spliced([change])) for kind, node, change in _changes(f))
 
 
 def repeated(f: Function) -> Iterator[Edit]:
@@ -75,7 +75,7 @@ def _difference(old: str, new: str) -> tuple[tuple[str, ...], ...]:
 
 def _changes(f: Function) -> Iterator[Change]:
     statements = [node for node in f.nodes[1:] if isinstance(node, ast.stmt)]
-    # Stray variables come first, so that even a search that runs out of time has tried them.
+    # Stray variables come early, so that even a search that runs out of time has tried them.
     for node in sorted(f.reached + statements, key=lambda node: getattr(node, "id", "") not in f.strays):
         start, end = f.span(node)
         options = list(_options(node, f))
