@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nnlab.inputs.arrays import Array
-from nnlab.layers import Layer, ReLU, Sigmoid, Tanh
+from nnlab.layers import LSTM, Layer, ReLU, Sigmoid, SimpleRNN, Tanh
 from nnlab.layers.weights import named_layers
 
 
@@ -43,7 +43,12 @@ def signals(model: Layer) -> list[Signal]:
 def _stuck(layer: Layer) -> float | None:
     if isinstance(layer, ReLU):  # neurons that no sample switches on
         return float(np.mean(~layer.output.reshape(-1, layer.output.shape[-1]).any(axis=0)))
-    if isinstance(layer, Tanh | Sigmoid):  # values at which the slope is under a tenth of its peak
-        as_tanh = layer.output if isinstance(layer, Tanh) else 2 * layer.output - 1
-        return float(np.mean(1 - as_tanh**2 < 0.1))
-    return None
+    if isinstance(layer, Tanh | SimpleRNN):
+        as_tanh = layer.output
+    elif isinstance(layer, Sigmoid):
+        as_tanh = 2 * layer.output - 1
+    elif isinstance(layer, LSTM):
+        as_tanh = layer.steps["g"]
+    else:
+        return None
+    return float(np.mean(1 - as_tanh**2 < 0.1))  # where the slope is under a tenth of its peak

@@ -51,10 +51,12 @@ def bad_signals(setup: Setup, signals: list[Signal]) -> Iterator[Finding]:
         )
         yield Finding("exploding_signal", evidence)
 
-    relus = [signal for signal in hidden if signal.stuck and isinstance(signal.layer, ReLU)]
+    too_faint = 0.005 * min(spread(start), 1)
+    # Behind a faint signal the biases alone decide which ReLUs are on, so there death is only a symptom.
+    relus = [each for each in hidden if isinstance(each.layer, ReLU) and spread(each.layer.input) > too_faint]
     if dead := next((signal for signal in relus if (signal.stuck or 0) > 0.78), None):
         yield Finding("dead_relus", f"In {dead}, {dead.stuck:.0%} of the neurons give 0 for every sample.")
-    elif hidden and hidden[-1].spread < 0.005 * min(spread(start), 1):
+    elif hidden and hidden[-1].spread < too_faint:
         faint = hidden[-1].spread if hidden[-1].spread > 1e-14 * hidden[-1].rms else 0
         evidence = f"The samples differ by {_short(spread(start))} going in, and by {_short(faint)}"
         yield Finding("vanishing_signal", f"{evidence} after {hidden[-1]}.")

@@ -21,6 +21,7 @@ IMAGES = nn.datasets.digits(images=True)[:2]
 WINE, CANCER = load_wine(return_X_y=True), load_breast_cancer(return_X_y=True)
 DIABETES = tuple(map(scaled, load_diabetes(return_X_y=True)))
 TOKENS = np.random.default_rng(0).integers(8, size=(2000, 8))
+WAVES = np.random.default_rng(0).normal(size=(300, 10, 1))
 LOGITS, SQUARED = nn.CategoricalCrossEntropy(from_logits=True), nn.MeanSquaredError()
 BINARY = nn.BinaryCrossEntropy(from_logits=True)
 
@@ -47,6 +48,12 @@ def transformer():
     compute = nn.Residual(nn.Sequential([nn.LayerNorm(), net(16, 32, 16)]))
     start = [nn.Embedding(8, 16, rng=0), nn.PositionEmbedding(8, 16, rng=1)]
     return nn.Sequential([*start, attend, compute, nn.LayerNorm(), nn.Dense(16, 8, rng=3)])
+
+
+def recurrent(kind, gain):
+    layer = kind(1, 16, rng=0)
+    layer.U = gain * layer.U
+    return nn.Sequential([layer, nn.Dense(16, 1, rng=1)])
 
 
 def trained(model, data, loss, optimizer):
@@ -87,6 +94,7 @@ BROKEN = {
         lambda: trained(net(64, 32, 10, fill={"0.W": 0.05, "2.W": 0.05}), DIGITS, LOGITS, Adam()),
     ],
     "vanishing_signal": [
+        lambda: trained(net(10, *[32] * 5, 1, factor=0.01), DIABETES, SQUARED, SGD(0.01)),
         lambda: (net(2, *[32] * 8, 3, factor=0.01), SPIRAL, LOGITS, SGD(0.1)),
         lambda: (net(64, *[32] * 8, 10, bend=nn.Sigmoid), DIGITS, LOGITS, SGD(0.1)),
         lambda: (net(64, *[32] * 5, 10, bend=nn.Tanh, factor=0.001), DIGITS, LOGITS, SGD(0.05)),
@@ -101,6 +109,8 @@ BROKEN = {
         lambda: (net(64, 64, 64, 10, fill={"2.b": -3}), DIGITS, LOGITS, SGD(0.1)),
     ],
     "saturated": [
+        lambda: (recurrent(nn.SimpleRNN, 20), (WAVES, WAVES.cumsum(1) / 3), SQUARED, Adam()),
+        lambda: (recurrent(nn.LSTM, 60), (WAVES, WAVES.cumsum(1) / 3), SQUARED, Adam()),
         lambda: (net(64, 64, 64, 10, bend=nn.Tanh, factor=5), DIGITS, LOGITS, SGD(0.01)),
         lambda: (net(2, 32, 32, 3, bend=nn.Sigmoid, fill={"0.b": 15, "2.b": 15}), SPIRAL, LOGITS, SGD(0.5)),
     ],
@@ -147,6 +157,7 @@ BROKEN = {
     ],
 }
 HEALTHY = [
+    lambda: (recurrent(nn.LSTM, 1), (WAVES, WAVES.cumsum(1) / 3), SQUARED, Adam(0.01)),
     lambda: (net(2, 64, 3), SPIRAL, LOGITS, Adam(0.02)),
     lambda: (net(2, 64, 3), SPIRAL, LOGITS, SGD(1.0)),
     lambda: (net(2, 64, 3, factor=0.01), SPIRAL, LOGITS, Adam(0.05)),
