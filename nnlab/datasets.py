@@ -2,9 +2,10 @@
 
 The spiral, vertical and sine sets come from the `nnfs` package of Kinsley and Kukieła's *Neural Networks
 from Scratch*. The digits (Alpaydin and Kaynak, 1998) and the photos (danielbuechele and vultilion, CC BY 2.0)
-come with scikit-learn.
+come with scikit-learn. The prose (Python Software Foundation, PSF License) comes with Python.
 """
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -54,6 +55,21 @@ def photos(step: int = 4) -> Array:
 
     step = whole(step, "step")
     return np.stack(load_sample_images().images)[:, ::step, ::step] / 255
+
+
+def prose() -> str:
+    """The running text of the manual that Python's `help` shows, as one line in which no sentence repeats.
+
+    It has over 100,000 characters, and differs from one version of Python to the next.
+    """
+    from pydoc_data.topics import topics
+
+    blocks = (block.strip("\n") for page in topics.values() for block in page.split("\n\n"))
+    # Leave out headings, code, grammar and tables: they do not start with a capital and end in a full stop.
+    paragraphs = (" ".join(block.split()) for block in blocks if re.fullmatch(r"(?s) *[A-Z].*\.", block))
+    # Several pages share passages, which would land in both training and held-out text.
+    sentences = dict.fromkeys(re.split(r"(?<=\.) ", " ".join(paragraphs)))
+    return " ".join(sentences)
 
 
 def _draw(

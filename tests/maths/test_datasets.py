@@ -32,3 +32,12 @@ def test_shapes_and_ranges():
     photos = nn.datasets.photos()
     assert photos.shape == (2, 107, 160, 3)
     assert (X_train.min(), X_train.max(), photos.min(), photos.max()) == (0, 1, 0, 1)
+
+
+def test_prose_is_long_running_text_whose_end_is_not_in_its_start():
+    text = nn.datasets.prose()
+    assert len(text) > 100_000
+    assert sum(character.isalpha() or character == " " for character in text) > 0.9 * len(text)
+    assert "\n" not in text
+    start, end = text[:-20_000], text[-20_000:]
+    assert [sentence for sentence in end.split(". ")[1:] if f". {sentence}. " in start] == []
