@@ -100,7 +100,7 @@ class LSTM(Recurrent):
         dz = np.empty((*dy.shape[:2], 4 * self.size), earlier_c.dtype)
         dh_from_later = dc_from_later = np.zeros_like(earlier_c[:, 0])
         for t in reversed(range(dy.shape[1])):
-            i, f, g, o, c, _ = (array[:, t] for array in self.steps.values())
+            i, f, g, o, c = (self.steps[name][:, t] for name in "ifgoc")
             squashed = np.tanh(c)
             dh = dy[:, t] + dh_from_later
             dc = dh * o * (1 - squashed**2) + dc_from_later

@@ -20,6 +20,12 @@ _MODULES = {
     "slide_kernel": "convolution",
     "playground": "playground_explorer",
     "batch_norm_axes": "normalization_axes",
+    "walk_through_layers": "resnet",
+    "next_token_odds": "language_model",
+    "break_a_network": "diagnosis",
+    "step_through_tape": "autograd",
+    "outliers_pull_a_line": "regression",
+    "gates_along_a_sequence": "recurrent",
 }
 
 __all__ = list(_MODULES)
