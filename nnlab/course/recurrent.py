@@ -26,8 +26,8 @@ rnn_states = Exercise(
     forbidden=(SimpleRNN,),
     reference=lambda *arguments: _attempt_rnn(Slips(), *arguments),
     cases=lambda rng: [
-        tuple(numbers(rng, *shape) / 8 for shape in [(N, T, D), (N, size), (D, size), (size, size), (size,)])
-        for N, T, D, size in [(1, 2, 1, 1), (2, 3, 1, 4), (3, 5, 4, 2)]
+        tuple(numbers(rng, *shape) / 5 for shape in [(N, T, D), (N, size), (D, size), (size, size), (size,)])
+        for N, T, D, size in [(1, 2, 1, 1), (1, 3, 1, 2), (2, 5, 4, 3)]
     ],
     attempt=_attempt_rnn,
     mistakes={
