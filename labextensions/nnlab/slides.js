@@ -48,6 +48,8 @@ class Presentation {
     leave.onclick = () => this.stop();
     this.sections = this.bar.querySelector("select");
     this.sections.onchange = () => this.show(this.stepOf(notebook.widgets[this.sections.value]));
+    // Or JupyterLab would hand the focus back to the active cell, which closes the list of sections.
+    this.bar.addEventListener("focusin", (event) => event.stopPropagation());
     notebook.node.append(this.bar);
     this.dress(true);
 

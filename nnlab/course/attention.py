@@ -249,7 +249,7 @@ attention_backward = Exercise(
         },
         "Why divide by the root of the depth": {
             "no_square_root": "You divide by d, forward and back. Divide by √d.",
-            "never_scaled": "You never divide by √d, forward or back.",
+            "never_scaled": "In effect you never divide by √d, forward or back.",
             "forward_not_scaled": "You recompute the weights without dividing the scores by √d.",
         },
     },

@@ -160,7 +160,7 @@ batch_norm = Exercise(
     attempt=_attempt,
     mistakes={
         "The mean": {
-            "not_centered": "You never subtract the mean from x.",
+            "not_centered": "In effect you never subtract the mean from x.",
             "min_max": "You use the minimum and the range. Batch norm uses the mean and the deviation.",
             "wrong_n_throughout": "Your mean and variance divide by len(x). n is the product of the sizes of "
             "the reduced axes.",
@@ -201,7 +201,7 @@ batch_norm = Exercise(
         },
         "Epsilon": {
             "epsilon_outside_root": "You add ε after the square root. It goes inside: sqrt(variance + ε).",
-            "no_epsilon": "You never add ε to the variance, so a constant column gives 0/0.",
+            "no_epsilon": "In effect you never add ε to the variance, so a constant column gives 0/0.",
             "fixed_epsilon": "You use a fixed small number in place of the epsilon argument.",
         },
     },

@@ -127,7 +127,7 @@ cross_entropy = Exercise(
         "The loss of one sample": {
             "no_minus": "You have lost the minus sign. "
             "The log of a probability is negative, and a loss is not.",
-            "no_log": "You never take the logarithm. The loss is −log of the true class's probability.",
+            "no_log": "In effect you take no logarithm. The loss is −log of the true class's probability.",
             "entropy": "You weight the log by the predicted probability, as entropy does. In cross-entropy "
             "the weight is 1 for the true class and 0 for the others.",
             "binary_formula": "You add a log(1 − p) term for each wrong class, as the binary loss does. "

@@ -104,7 +104,7 @@ dense = Exercise(
             "samples_in_columns": "Your product is transposed: it has a column for each sample, not a row.",
         },
         "The bias": {
-            "no_bias": "You never add the bias b.",
+            "no_bias": "In effect you never add the bias b.",
             "bias_per_term": "You add the bias once for every input. Move it out of the innermost loop.",
             "bias_per_sample": "Your bias runs down the rows, one for each sample. "
             "It belongs along the columns, one for each neuron.",

@@ -247,7 +247,7 @@ log_softmax = Exercise(
     attempt=_attempt_log,
     mistakes={
         "Temperature": {
-            "no_temperature": "You never use the temperature. Divide the scores by it first.",
+            "no_temperature": "In effect you never use the temperature. Divide the scores by it first.",
             "temperature_last": "You divide the result by the temperature. "
             "Divide the scores, before all else.",
             "max_unscaled": "You subtract the maximum of x from x / temperature, so exp can still overflow. "

@@ -200,7 +200,7 @@ softmax_backward_bug = Exercise(
         "Softmax backward": {
             "average_not_scaled": "You subtract the average after multiplying by p. Subtract it before.",
             "outer_p_missing": "You subtract the average, but never multiply the difference by p.",
-            "no_average": "You never subtract the weighted average, the part due to softmax's denominator.",
+            "no_average": "In effect you never subtract the weighted average, the denominator's part.",
             "unweighted": "Your average ignores the probabilities. Weight each dp by its p.",
             "wrong_axis": "Your sum mixes samples. Each row has its own average, over the last axis.",
             "missing_keepdims": "Your average has lost its axis and lines up with the columns. "
@@ -281,7 +281,7 @@ distillation_backward = Exercise(
             "stopped_at_probabilities": "You stop at the probabilities. Carry −y / p on through softmax.",
             "hardened": "You keep only each row's largest target. p − y holds for soft labels as they are.",
             "targets_softened": "You apply softmax to the targets, but they are probabilities already.",
-            "no_targets": "You never subtract the targets from p.",
+            "no_targets": "In effect you never subtract the targets from p.",
             "diagonal_only": "You multiply p − y by p(1 − p). Softmax's slope is already in p − y.",
             "weighted_by_targets": "You compute y(p − 1), each logit's effect on its own term alone. It "
             "also moves the other probabilities, and the sum of it all is p − y.",

@@ -203,8 +203,10 @@ def _attempt_epoch(
     starts = slip.pick(
         starts, overlapping__numbers=range(len(starts)), overlapping__full=range(len(X) // size)
     )
-    for start in starts:
+    for number, start in enumerate(starts):
         part = slip.pick(slice(start, start + size), all_rows_each_step=slice(None))
+        if slip("evenly_filled"):
+            part = np.array_split(stored, len(starts))[number]
         rows = order[part]
         y = labels[slip.pick(rows, shuffled_apart=stored[part])]
         rows = slip.pick(rows, shuffled_apart__rows=stored[part])
@@ -252,6 +254,8 @@ train_epoch = Exercise(
             "one_batch": "You take a single step on all of the rows. Take one for each batch.",
             "overlapping": "Your batches start one row apart. They start batch_size rows apart.",
             "last_rows_dropped": "You leave out the last, shorter batch. It gets a step too.",
+            "evenly_filled": "You fill the batches evenly, as fit does. Here each has batch_size rows, and "
+            "only the last may be shorter.",
             "nominal_size": "You divide the last batch by batch_size, though it has fewer rows.",
         },
         "Forgetting to shuffle": {"not_shuffled": "You visit the rows as they are stored, and ignore order."},

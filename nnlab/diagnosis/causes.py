@@ -96,8 +96,7 @@ def _rate_too_high(setup: Setup, own: Trial, trials: Trials, label: str = "") ->
     best = min(runs, key=lambda each: runs[each].late)
     gap = own.late - runs[best].late
     if runs[best].late < 1.1 and (gap > 0.3 or (gap > 0.12 and 1 - own.late < gap)):
-        outcome = "ends much higher" if math.isfinite(own.late) else "runs away, and is lowest"
-        outcome += " than at a lower rate" if math.isfinite(own.late) else " at a lower rate"
+        outcome = "ends much higher than at a lower rate" if math.isfinite(own.late) else "runs away"
         yield Finding("rate_too_high", f"In a short run at rate {rate:g}, the loss {outcome}.", best)
 
 

@@ -58,7 +58,7 @@ def bad_signals(setup: Setup, signals: list[Signal]) -> Iterator[Finding]:
         yield Finding("dead_relus", f"In {dead}, {dead.stuck:.0%} of the neurons give 0 for every sample.")
     elif hidden and hidden[-1].spread < too_faint:
         faint = hidden[-1].spread if hidden[-1].spread > 1e-14 * hidden[-1].rms else 0
-        evidence = f"The samples differ by {_short(spread(start))} going in, and by {_short(faint)}"
+        evidence = f"The spread between the samples falls from {_short(spread(start))} to {_short(faint)}"
         yield Finding("vanishing_signal", f"{evidence} after {hidden[-1]}.")
 
 

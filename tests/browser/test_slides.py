@@ -2,7 +2,7 @@
 
 import nbformat
 import pytest
-from lab import BACK, FORWARD, PATIENCE
+from lab import BACK, FORWARD, PATIENCE, ROOT
 from nbformat.v4 import new_code_cell, new_markdown_cell
 from playwright.sync_api import expect
 
@@ -218,3 +218,11 @@ def test_folded_code_runs_stays_folded_and_is_on_no_slide(lab, write):
     saved = nbformat.read(lab.home / "work" / path.name, 4).cells
     assert saved[2].outputs[0].text == "run 2\n"
     assert [cell.metadata for cell in saved] == [cell.metadata for cell in nbformat.read(path, 4).cells]
+
+
+def test_g_jumps_to_a_section_in_a_lesson_by_keys_alone(lab):
+    with lab.open(ROOT / "notebooks" / "05_batch_norm.ipynb") as notebook:
+        notebook.present()
+        for key in ["Space"] * 3 + ["g", "ArrowDown", "Enter"]:
+            notebook.press(key)
+        expect(notebook.page.get_by_role("heading", name="The variance")).to_be_in_viewport(**WAIT)
