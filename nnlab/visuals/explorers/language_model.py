@@ -74,5 +74,5 @@ def _cut_up(pieces: list[str]) -> Table:
     """The prompt with a frame round each token."""
     frame = '<span style="display:inline-block;border:1px solid #888;padding:0 3px;margin:1px">'
     framed = "".join(f"{frame}{escape(piece)}</span>" for piece in pieces)
-    box = '<div style="font-size:16px;max-height:60px;overflow-y:auto">'
+    box = '<div style="font-size:16px;max-height:70px;overflow-y:auto">'
     return Table(f"{box}The prompt's tokens: {framed}</div>", "|".join(pieces))
