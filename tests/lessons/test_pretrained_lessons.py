@@ -16,6 +16,9 @@ NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 
 AFTER_24 = """
 assert classes == ["blue", "red"] and on_features == 1
+picture = Image.new("RGB", (640, 480), "crimson")
+assert classes[classifier.predict(as_input(square(picture))[None]).argmax()] == "red"
+draw_guesses(square(picture))
 assert all(np.array_equal(model.get_weights()[name], array) for name, array in resnet().get_weights().items())
 assert {array.dtype.name for array in model.get_weights().values()} == {"float32"}
 assert class_name(model.predict(x)[0].argmax()) == "palace"

@@ -29,7 +29,7 @@ def next_token_odds(
 
     `next_logits(tokens)` gives a logit for each token of `tokenizer`, which is a compiled `Tokenizer`.
     """
-    logits_after = lru_cache(maxsize=1)(lambda tokens: np.float64(next_logits(list(tokens))))
+    logits_after = lru_cache(maxsize=1)(lambda tokens: next_logits(list(tokens)).astype(np.float64))
     canvas = Canvas("The probabilities of the likeliest next tokens, as bars", size=(860, 290))
     with canvas.background() as ax:
         ax.set(xlim=(-0.3, 1.12), ylim=(BARS + 0.6, -0.6), xticks=np.linspace(0, 1, 6), yticks=[])
