@@ -15,7 +15,7 @@ LESSON, ANSWERS = ROOT / "notebooks/05_batch_norm.ipynb", ROOT / "answers/batch_
 LEARNERS = 30
 
 
-def main() -> None:
+def report() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, marks = Path(scratch, "class"), Path(scratch, "marks.csv")
         for learner in range(LEARNERS):
@@ -35,9 +35,3 @@ def main() -> None:
         sys.exit(f"Some cells did not run, so the time would flatter:\n{printed}")
     found = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
     print(f"`nnlab grade` takes {seconds:.0f} s for {LEARNERS} copies of {LESSON.stem} ({found}).")
-
-
-report = main  # the name that `python -m benchmarks` calls
-
-if __name__ == "__main__":
-    main()

@@ -78,8 +78,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"nnlab.{_HOMES[name]}"), name)
-    if name == "visuals":
-        return import_module("nnlab.visuals")
+    if name in ("visuals", "tables", "saving", "pretrained"):
+        return import_module(f"nnlab.{name}")
     raise AttributeError(f"module 'nnlab' has no attribute {name!r}")
 
 

@@ -15,6 +15,7 @@ from nnlab.fitting.preparation import Job, in_order
 from nnlab.inputs.arrays import as_finite
 from nnlab.inputs.calls import an_instance
 from nnlab.layers import Layer
+from nnlab.layers.batch import rows_at_once
 from nnlab.losses import Loss
 from nnlab.optimizers import Optimizer
 
@@ -55,7 +56,8 @@ def _setup(job: Job, optimizer: Optimizer) -> Setup:
     model = job.network.model
     model.forward(job.X[:2].astype(np.float64))
     steps = steps_within_budget(model, min(job.batch_size, len(job.X)))
-    rows = np.random.default_rng(0).permutation(len(job.X))[: max(min(512, 8 * steps), job.batch_size)]
+    count = max(rows_at_once(job.X, min(512, 8 * steps)), job.batch_size)
+    rows = np.random.default_rng(0).permutation(len(job.X))[:count]
     y = job.y[rows].astype(np.float64) if job.y.dtype.kind == "f" else job.y[rows]
     return Setup(model, job.X[rows].astype(np.float64), y, job.loss, optimizer, job.batch_size, steps)
 

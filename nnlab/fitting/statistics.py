@@ -6,6 +6,7 @@ import numpy as np
 
 from nnlab.inputs.arrays import Array
 from nnlab.layers.base import Layer, in_batches
+from nnlab.layers.batch import rows_at_once
 from nnlab.layers.normalization import BatchNorm
 
 
@@ -18,8 +19,8 @@ def measure_statistics(model: Layer, X: Array, batch_size: int) -> None:
     norms = [layer for layer in model.walk() if isinstance(layer, BatchNorm) and layer.used_the_batch]
     if not norms:
         return
-    rows_at_once = max(batch_size, min(2**18 // X[0].size, 2048))  # many, but within a bounded memory
-    pieces = np.array_split(np.random.default_rng(0).permutation(len(X)), math.ceil(len(X) / rows_at_once))
+    size = max(batch_size, rows_at_once(X, 2048))
+    pieces = np.array_split(np.random.default_rng(0).permutation(len(X)), math.ceil(len(X) / size))
     found: dict[BatchNorm, list[tuple[Array, Array]]] = {norm: [] for norm in norms}
     with in_batches(model):  # which also undoes the next line
         for norm in norms:

@@ -15,6 +15,7 @@ from nnlab.inputs.arrays import Array
 from nnlab.inputs.calls import InfiniteScores
 from nnlab.inputs.settings import whole
 from nnlab.layers.base import in_batches
+from nnlab.layers.batch import rows_at_once
 from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy
 from nnlab.metrics import right_class, right_side
 
@@ -122,7 +123,7 @@ class Watch:
         """In inference mode, and without disturbing a pass that is under way."""
         job, tally = self.job, Tally(self.job)
         pending = vars(job.loss).copy()
-        size = max(job.batch_size, 256)
+        size = max(job.batch_size, rows_at_once(X, 256))
         with in_batches(job.network.model):
             for start in range(0, len(X), size):
                 y_pred = job.network.forward(X[start : start + size], training=False)

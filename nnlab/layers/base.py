@@ -12,7 +12,7 @@ from nnlab.inputs import calls, frames
 from nnlab.inputs.arrays import Array, as_floats, as_samples
 from nnlab.inputs.settings import Axes, whole
 from nnlab.layers import weights
-from nnlab.layers.batch import require_independent_samples
+from nnlab.layers.batch import require_independent_samples, rows_at_once
 from nnlab.layers.parameters import Arrays
 from nnlab.summary import Summary, describe, summarize
 
@@ -75,8 +75,9 @@ class Layer:
         return dx
 
     def predict(self, X: ArrayLike, batch_size: int = 256) -> Array:
-        """The outputs in inference mode, a batch at a time. A pending `backward` is left alone."""
-        X, size = as_samples(X, "X", self.columns), whole(batch_size, "batch_size")
+        """The outputs in inference mode, up to `batch_size` rows at once. A pending `backward` still works."""
+        X = as_samples(X, "X", self.columns)
+        size = rows_at_once(X, whole(batch_size, "batch_size"))
         with in_batches(self):
             return np.concatenate([self.forward(X[start : start + size]) for start in range(0, len(X), size)])
 

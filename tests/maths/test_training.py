@@ -161,6 +161,16 @@ def test_memory_is_for_the_data_and_a_batch():
     assert peak < every_activation / 5
 
 
+def test_predict_takes_large_samples_a_few_at_a_time():
+    photos = np.zeros((40, 224, 224, 3), np.float32)
+    model = nn.Sequential([nn.Conv2D(3, 16, 3), nn.ReLU(), nn.GlobalAvgPool2D()])
+    tracemalloc.start()
+    assert model.predict(photos).shape == (40, 16)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 3 * photos.nbytes  # the patches of all forty would be nine times their size
+
+
 def test_float16_data_is_trained_in_float32():
     half, single = network(2, 8, 3), network(2, 8, 3)
     fit(half, X.astype(np.float16))

@@ -14,7 +14,7 @@ LEVELS = [
     MATHS,
     "checks",
     "conversion",
-    "visuals pretrained",
+    "visuals pretrained tables saving",
     "diagnosis",
     "exercises",
     "course",
