@@ -75,7 +75,7 @@ class Layer:
         return dx
 
     def predict(self, X: ArrayLike, batch_size: int = 256) -> Array:
-        """The outputs in inference mode, up to `batch_size` rows at once. A pending `backward` still works."""
+        """The outputs in inference mode, up to `batch_size` rows at once. It leaves `backward` alone."""
         X = as_samples(X, "X", self.columns)
         size = rows_at_once(X, whole(batch_size, "batch_size"))
         with in_batches(self):

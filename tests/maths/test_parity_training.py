@@ -34,7 +34,7 @@ def test_class_numbers_over_tables_and_sequences(shape):
 
 
 @pytest.mark.parametrize("decay", [{}, {"weight_decay": 0.25}], ids=str)
-@pytest.mark.parametrize(("name", "options"), parity.OPTIMIZERS, ids=str)
+@pytest.mark.parametrize(("name", "options"), parity.OPTIMIZERS)
 def test_each_optimizer_follows_keras_for_50_steps(name, options, decay):
     assert parity.measure_optimizer(name, {"learning_rate": 1 / 64} | options | decay) <= 1e-10
 
