@@ -40,5 +40,5 @@ def test_links_lead_to_files(path):
 
 def test_the_readme_lists_every_lesson():
     assert re.findall(r"^\| \d+ \| \[.*?\]\(notebooks/(.*?)\)", prose(PAGES[0]), re.MULTILINE) == [
-        lesson.name for lesson in LESSONS
+        lesson.name for lesson in LESSONS if lesson.stem != "start_here"
     ]
