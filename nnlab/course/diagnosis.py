@@ -83,7 +83,13 @@ def _attempt_gradients(
     output = active @ W2
     doutput = 2 * (output - targets) / targets.size
     dactive = doutput @ W2.T
-    slope = slip.pick(1 - active**2, slope_from_input=1 - hidden**2, no_slope=1, relu_slope=hidden > 0)
+    slope = slip.pick(
+        1 - active**2,
+        slope_from_input=1 - hidden**2,
+        not_squared=1 - active,
+        no_slope=1,
+        relu_slope=hidden > 0,
+    )
     dhidden = dactive * slope
     return x.T @ dhidden, active.T @ doutput
 
@@ -104,6 +110,7 @@ tanh_network_bug = Exercise(
     mistakes={
         "Your own NumPy network": {
             "slope_from_input": "The slope of tanh is 1 − y², where y is its output. You square its input.",
+            "not_squared": "The slope of tanh is 1 − y². You use its output y, but do not square it.",
             "no_slope": "Your gradient passes the tanh unchanged. Multiply it by the slope there.",
             "relu_slope": "You use the slope of a ReLU, but this network has a tanh.",
         }

@@ -46,7 +46,12 @@ gaussian_loss = Exercise(
 
 
 def _penalty_gradient(slip: Slips, W: np.ndarray, l1: float, l2: float) -> np.ndarray:
-    absolute = slip.pick(np.sign(W), sign_lost=np.ones_like(W), slope_at_zero=np.where(W < 0, -1, 1))
+    absolute = slip.pick(
+        np.sign(W),
+        sign_lost=np.ones_like(W),
+        slope_at_zero=np.where(W < 0, -1, 1),
+        zero_over_zero=np.where(W == 0, np.nan, np.sign(W)),
+    )
     return l1 * absolute + l2 * slip.pick(2 * W, two_missing=W)
 
 
@@ -67,6 +72,7 @@ penalty_gradient = Exercise(
         "L1 and L2 penalties": {
             "sign_lost": "Your L1 term pushes every weight down. It pushes a negative weight up, towards 0.",
             "slope_at_zero": "Your L1 term pushes a weight that is already 0. Count the slope there as 0.",
+            "zero_over_zero": "At a weight of 0, w / |w| is 0 / 0, which is NaN. Count the slope there as 0.",
             "two_missing": "The slope of w² is 2w, and this penalty has no ½ to cancel the 2.",
         }
     },

@@ -112,8 +112,9 @@ def test_house_prices_are_predicted():
     lesson = follow(NUMBER, TABLES / "houses.csv", HOUSES)
     assert lesson["test_errors"]["the network"] < 0.4 * lesson["test_errors"]["the mean"]
     alike = lesson["table"].query("town == 'Leipzig' and 100 < area < 140")["price"]
-    price = float(answer_in_a_new_process(NUMBER, dict(town="Leipzig", area=120, rooms=4)))
-    assert alike.min() < price < alike.max()
+    name, price = answer_in_a_new_process(NUMBER, dict(town="Leipzig", area=120, rooms=4)).split(": ")
+    assert name == "price"
+    assert alike.min() < float(price) < alike.max()
 
 
 @pytest.mark.parametrize(
