@@ -15,7 +15,7 @@ def save(file: str | Path, **parts: Any) -> None:
         names = (path.with_suffix(f".{number}{path.suffix}") for number in count(1))
         _write(next(name for name in names if not name.exists() or name.read_bytes() == earlier), earlier)
     _write(path, content)
-    print(f"Saved {path.as_posix()}. If another model had that name, it is kept with a number added.")
+    print(f"Saved {path.as_posix()}. An older model of that name is kept, with a number added.")
 
 
 def _write(path: Path, content: bytes) -> None:

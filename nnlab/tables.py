@@ -105,8 +105,8 @@ def _column(table: pd.DataFrame, name: str) -> pd.Series:
     if len(found) != 1:
         raise ValueError(
             f"There are {len(found) or 'no'} columns called {name!r} among {list(table.columns)!r:.600}. "
-            "Check the spelling. If those are not your file's column names, give read_csv another sep, "
-            "skiprows or encoding."
+            "Check the spelling, and that none is left out. If a file's column names look wrong, give "
+            "read_csv another sep, skiprows or encoding."
         )
     return found[0]
 
@@ -127,6 +127,8 @@ def _numbers(column: pd.Series, otherwise: str) -> pd.Series:
 
 
 def _words(column: pd.Series) -> pd.Series:
+    if pd.api.types.infer_dtype(column) == "boolean":
+        column = column.astype(object).map(str, na_action="ignore")
     if column.notna().any() and not _is_text(column):
         raise ValueError(
             f"{column.name!r} should hold text, but was read as numbers, which makes 1.10 the same as 1.1. "

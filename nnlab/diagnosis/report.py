@@ -97,7 +97,7 @@ class Report:
         ]
         display({"text/html": "".join(paragraphs) or f"<p>{HEALTHY}</p>", "text/plain": repr(self)}, raw=True)
         if self.signals:
-            alt = "The signal after each layer, the share of each bend that is stuck, and any short runs"
+            alt = "The signal after each layer, the share that is dead or saturated, and any short runs"
             with figure(alt, 2 + bool(self.trials), size=(1060, 290)) as panels:
                 self._draw_layers(*panels[:2])
                 if self.trials:

@@ -233,3 +233,9 @@ def test_the_example_is_saved_where_git_the_wheel_and_init_do_not_look(lesson):
     (folder,) = set(re.findall(r'"([^"]*/)\w+\.pkl"', "\n".join(cells_of(lesson))))
     assert folder in (ROOT / ".gitignore").read_text().split()  # which the wheel's build obeys too
     assert folder.startswith(".")  # init hands out nothing hidden
+
+
+def test_true_and_false_are_words():
+    table = pd.DataFrame({"member": [True, False, None], "paid": [True, False, True]})
+    chosen = tables.choose(table, [], ["member", "paid"])
+    assert chosen.to_numpy().tolist() == [["True", "True"], ["False", "False"], ["(gap)", "True"]]
