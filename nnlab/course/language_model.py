@@ -6,6 +6,8 @@ from nnlab.exercises import Exercise, Slips, numbers
 from nnlab.layers import Softmax
 from nnlab.losses import CategoricalCrossEntropy
 
+STOPS_SHORT = "Your tokens add up to less than p. Keep the one that takes the sum past p too."
+
 
 def _attempt_top_p(slip: Slips, probabilities: np.ndarray, p: float) -> np.ndarray:
     order = slip.pick(
@@ -13,8 +15,9 @@ def _attempt_top_p(slip: Slips, probabilities: np.ndarray, p: float) -> np.ndarr
         unlikeliest_first=np.argsort(probabilities),
         not_sorted=np.arange(len(probabilities)),
     )
-    short_of_p = np.sum(probabilities[order].cumsum() < p)
-    chosen = order[: short_of_p + slip.pick(1, stops_short=0)]
+    sums = probabilities[order].cumsum()
+    below, up_to = np.sum(sums < p), np.sum(sums <= p)
+    chosen = order[: slip.pick(below + 1, stops_short=below, never_past_p=up_to, always_past_p=up_to + 1)]
     kept = np.zeros_like(probabilities)
     kept[chosen] = probabilities[chosen]
     kept = kept / slip.pick(kept.sum(), not_rescaled=1)
@@ -28,19 +31,22 @@ top_p = Exercise(
     returns=("kept",),
     forbidden=("nnlab",),
     reference=lambda *case: _attempt_top_p(Slips(), *case),
-    cases=[  # no sum comes close to p, so rounding decides nothing
+    cases=[  # rounding decides nothing: a sum is far from p, or is exact in binary
         (np.array([0.3, 0.1, 0.4, 0.2]), 0.55),
         (np.array([0.15, 0.05, 0.1, 0.7]), 0.5),
         (np.array([0.1, 0.6, 0.3]), 0.8),
         (np.array([0.2, 0.04, 0.35, 0.11, 0.3]), 0.75),
         (np.array([0.22, 0.02, 0.3, 0.07, 0.26, 0.13]), 0.95),
+        (np.array([0.25, 0.0625, 0.5, 0.1875]), 0.75),
     ],
     attempt=_attempt_top_p,
     mistakes={
         "Temperature and top-k": {
             "not_sorted": "You add the tokens up in the order given. Start with the likeliest.",
             "unlikeliest_first": "You start with the least likely token. np.argsort puts the smallest first.",
-            "stops_short": "Your tokens add up to less than p. Keep the one that takes the sum past p too.",
+            "stops_short": STOPS_SHORT,
+            "never_past_p": STOPS_SHORT,
+            "always_past_p": "You keep one token too many when the sum is exactly p. Reaching p is enough.",
             "not_rescaled": "The probabilities that you keep no longer sum to 1.",
             "left_sorted": "Your result is sorted by probability. Each token must stay in its own place.",
         }
@@ -66,7 +72,8 @@ def _attempt_perplexity(slip: Slips, logits: np.ndarray, tokens: np.ndarray) -> 
         not_shifted=(probabilities, tokens),
         shifted_backwards=(probabilities[1:], tokens[:-1]),
     )
-    loss = -np.log(rows[np.arange(len(rows)), targets]).mean()
+    losses = -np.log(rows[np.arange(len(rows)), targets])
+    loss = losses.sum() / slip.pick(len(losses), divides_by_tokens=len(tokens))
     return slip.pick(np.exp(loss), returns_the_loss=loss)
 
 
@@ -75,7 +82,6 @@ perplexity = Exercise(
     lesson="25_language_model",
     parameters=("logits", "tokens"),
     returns=("perplexity",),
-    forbidden=("nnlab",),
     reference=_perplexity,
     cases=lambda rng: [
         (numbers(rng, len(tokens), vocabulary), np.array(tokens))
@@ -87,6 +93,7 @@ perplexity = Exercise(
         "The next token": {
             "not_shifted": "You score each row on its own token. Row t predicts token t + 1.",
             "shifted_backwards": "You score each row on the token before it. Row t predicts token t + 1.",
+            "divides_by_tokens": "You divide by the number of tokens, T. There are only T − 1 predictions.",
             "returns_the_loss": "That is the mean cross-entropy. The perplexity is exp of it.",
             "underflow": "Your exp gives 0 for logits far below zero. Subtract each row's maximum first.",
         }
@@ -103,10 +110,11 @@ def _attempt_split(slip: Slips, W: np.ndarray, heads: int) -> tuple[np.ndarray, 
     by_role = slip.pick(
         W.reshape(size, 3, heads, -1).swapaxes(0, 1),
         heads_before_roles=np.moveaxis(W.reshape(size, heads, 3, -1), 2, 0),
+        half_mended=np.moveaxis(W.reshape(size, 3, heads, -1), 2, 0),
         roles_last=np.moveaxis(W.reshape(size, heads, -1, 3), 3, 0),
         rows_mixed=W.reshape(3, size, heads, -1),
     )
-    return tuple(by_role)
+    return by_role[0], by_role[1], by_role[2]
 
 
 split_roles_bug = Exercise(
@@ -122,6 +130,7 @@ split_roles_bug = Exercise(
         "Three matrices in one": {
             "heads_before_roles": "You cut the columns into heads first. The file has all the queries, "
             "then all the keys, then all the values.",
+            "half_mended": "Your reshape is right, and puts the roles on axis 1. You still index axis 2.",
             "roles_last": "You deal the columns out in turn. Each role has a whole third of them.",
             "rows_mixed": "You put the 3 before the rows, so the reshape cuts the rows in three. "
             "It is the columns that hold the roles.",

@@ -33,7 +33,8 @@ def _attempt_channels_first(
     shape = slip.pick((-1, 1, 1), channels_last=(-1,))
     gamma, beta, mean, variance = (array.reshape(shape) for array in (gamma, beta, mean, variance))
     y = gamma * (x - mean) / np.sqrt(variance + epsilon) + beta
-    return slip.pick(y, left_as_nhwc=np.moveaxis(y, 1, -1))
+    nhwc = np.moveaxis(y, 1, -1)
+    return slip.pick(y, left_as_nhwc=nhwc, reshaped_back=nhwc.reshape(y.shape))
 
 
 batch_norm_nchw = Exercise(
@@ -53,6 +54,8 @@ batch_norm_nchw = Exercise(
             "channels_last": "Your four arrays line up with the last axis of x, which is W here. "
             "The channels are on axis 1.",
             "left_as_nhwc": "Your numbers are right, but in the order N, H, W, C. Move the channels back.",
+            "reshaped_back": "You go back from N, H, W, C with a reshape, which mixes the channels. "
+            "The axes have to move.",
         },
         "The moving statistics": {
             "measures_the_batch": "You measure the mean and variance of x, as training does. "
