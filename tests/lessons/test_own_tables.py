@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nnlab import tables
 from nnlab.saving import save
 
 ROOT = Path(__file__).parents[2]
