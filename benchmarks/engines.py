@@ -12,7 +12,7 @@ from benchmarks.networks import Network
 Run = Callable[[], object]
 
 
-def nnlab_fit(network: Network) -> Run:
+def nnlab_model(network: Network) -> Any:
     import nnlab
 
     def block(size: int, hidden: int) -> nnlab.Layer:
@@ -37,8 +37,14 @@ def nnlab_fit(network: Network) -> Run:
         "flatten": nnlab.Flatten,
     }
     model = nnlab.Sequential([*(make[kind](*sizes) for kind, *sizes in network.layers), nnlab.Softmax()])
-    X, y = network.data()
     model.set_weights({name: array.astype(np.float32) for name, array in model.get_weights().items()})
+    return model
+
+
+def nnlab_fit(network: Network) -> Run:
+    import nnlab
+
+    model, (X, y) = nnlab_model(network), network.data()
     settings = dict(loss=nnlab.CategoricalCrossEntropy(), optimizer=nnlab.Adam(), batch_size=network.batch)
     return lambda: nnlab.fit(model, X, y, epochs=network.steps * network.batch // len(X), **settings)
 

@@ -5,10 +5,13 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
+from timeit import timeit
 
 import numpy as np
 
 import nnlab
+from benchmarks.engines import nnlab_model
+from benchmarks.networks import NETWORKS
 from benchmarks.timing import print_table, seconds
 from nnlab.course.catalogue import TOPICS, exercises_in
 from nnlab.visuals import show
@@ -30,7 +33,14 @@ def _slowest_check() -> float:
         return answer
 
     exercises = [exercise for topic in TOPICS for exercise in exercises_in(topic)]
-    return max(seconds(partial(nnlab.check, each.name, strange(each.reference)), 3) for each in exercises)
+    return max(timeit(partial(nnlab.check, each, strange(each.reference)), number=1) for each in exercises)
+
+
+def _slowest_diagnosis() -> float:
+    """A rate that is far too low takes the most trial runs."""
+    settings = dict(loss=nnlab.CategoricalCrossEntropy(), optimizer=nnlab.Adam(1e-6))
+    calls = [partial(nnlab.diagnose, nnlab_model(each), *each.data(), **settings) for each in NETWORKS[:4]]
+    return max(seconds(call, 1) for call in calls)
 
 
 def report() -> None:
@@ -49,5 +59,6 @@ def report() -> None:
             lambda: nnlab.verify(nnlab.BatchNorm(), large), 3
         ),
         "`check` of an unknown mistake, slowest exercise": _slowest_check(),
+        "`diagnose`, slowest of the lessons' four networks": _slowest_diagnosis(),
     }
     print_table("Tools", ["Call", "ms"], ([name, f"{time * 1e3:,.2f}"] for name, time in times.items()))

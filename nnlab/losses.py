@@ -170,7 +170,7 @@ class MeanSquaredError(Loss):
 
 
 class MeanAbsoluteError(Loss):
-    """|prediction - true value|, averaged over a sample's columns. The slope at exactly 0 counts as 0."""
+    """abs(prediction - true value), averaged over a sample's columns. The slope at 0 counts as 0."""
 
     def _forward(self, y_pred: Array, y_true: Array) -> Array:
         return mean_of_each_sample(np.abs(y_pred - y_true))
