@@ -99,7 +99,7 @@ def test_any_nesting_stays_legible(drawn, seed):
 def test_drawing_leaves_the_model_alone(displayed):
     model = Sequential([Dense(2, 3), BatchNorm()])
     visuals.diagram(model, 2)
-    assert list(model.params) == ["0.W", "0.b"]  # batch norm has not been built
+    assert not model.layers[1].built
     y = model(np.ones((4, 2)), training=True)
     visuals.diagram(model, 2)
     assert model.backward(y).shape == (4, 2)
