@@ -1,5 +1,6 @@
 """From a key press on a control to the updated page, in JupyterLab in headless Chromium."""
 
+import inspect
 import statistics
 import tempfile
 from pathlib import Path
@@ -53,8 +54,13 @@ def _latencies(page: Any, output: Any, is_plot: bool) -> list[float]:
     return [time for time in times if time is not None]
 
 
+def _needs_a_model(name: str) -> bool:
+    options = inspect.signature(getattr(explorers, name)).parameters.values()
+    return any(option.default is option.empty for option in options)
+
+
 def report() -> None:
-    calls = {name: f"explorers.{name}()" for name in explorers.__all__}
+    calls = {name: f"explorers.{name}()" for name in explorers.__all__ if not _needs_a_model(name)}
     cells = [new_code_cell(source) for source in ("from nnlab.visuals import explorers", *calls.values())]
     rows = []
     with tempfile.TemporaryDirectory() as folder, chromium() as browser, jupyter_lab(browser) as lab:
