@@ -27,12 +27,14 @@ def expect_still(notebook, source):
 
 def expect_live(notebook, source):
     output = notebook.output(source)
-    output.get_by_role("slider").first.press("Home")
+    slider = output.get_by_role("slider").first
+    at_end = slider.get_attribute("aria-valuenow") == slider.get_attribute("aria-valuemax")
     readout = output.locator(".widget-html-content").last
     expect(output.locator(".jp-RenderedImage, .jp-RenderedHTML")).to_have_count(0)
-    for key in ("End", "Home"):  # one of the two must move it, wherever the kernel had it
+    # Every press moves the slider and is waited for, so no earlier press's answer can pass for a later one's.
+    for key in ("Home", "End") if at_end else ("End", "Home"):
         before = readout.text_content()
-        output.get_by_role("slider").first.press(key)
+        slider.press(key)
         expect(readout).not_to_have_text(before)
 
 
