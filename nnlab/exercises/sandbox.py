@@ -1,4 +1,4 @@
-"""Run a search in its own process, where no edit can hang the check, fill the memory or touch a notebook."""
+"""Run a search in its own process, where no edit can hang the check, fill the memory or change a file."""
 
 import os
 import pickle
@@ -12,12 +12,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import cloudpickle
-import psutil
 
+from nnlab.exercises.confinement import confine, stop
 from nnlab.exercises.search import SECONDS, Fix, Search
-from nnlab.exercises.watch import Endless
 
 MOST_SECONDS = SECONDS + 0.5  # with Python's start
+BLOCKED_SECONDS = 1.0  # by the clock, in which the process has not run at all
+SECONDS_BY_THE_CLOCK = 20.0  # for an edit that polls, and so neither blocks nor uses the CPU
 MOST_BYTES = 2**29
 BYTES_AN_EDIT = 2**28
 SECONDS_AN_EDIT = 0.15
@@ -41,43 +42,50 @@ def find_fixes(search: Search) -> list[Fix]:
                 _wait(process)
             finally:
                 process.kill()
-        found = Path(folder, "fixes")
-        return sorted(pickle.loads(found.read_bytes()), key=lambda fix: fix.rank) if found.exists() else []
+        fixes = []
+        with (
+            suppress(FileNotFoundError, EOFError, pickle.UnpicklingError),
+            open(Path(folder, "fixes"), "rb") as found,
+        ):
+            while True:  # to the end of the file, or to where the process was ended
+                fixes.append(pickle.load(found))
+        return sorted(fixes, key=lambda fix: fix.rank)
 
 
 def _wait(process: subprocess.Popen[bytes]) -> None:
-    """Return when the process ends or passes a limit. Time spent queueing for a busy CPU does not count."""
-    asleep = 0.0
+    """Return when the process ends, blocks or passes a limit. Queueing for a busy CPU does not count."""
+    import psutil  # here, so that the search's own process is without it
+
+    used, last_ran = 0.0, time.monotonic()
+    deadline = last_ran + SECONDS_BY_THE_CLOCK
     with suppress(psutil.NoSuchProcess):
         watched = psutil.Process(process.pid)
         while process.poll() is None:
             time.sleep(PAUSE)
             # In a virtual environment on Windows, the process that was started only launches Python.
             worker = (watched.children() or [watched])[0] if sys.platform == "win32" else watched
-            asleep += PAUSE * (worker.status() == psutil.STATUS_SLEEPING)
-            if sum(worker.cpu_times()[:2]) + asleep > MOST_SECONDS or worker.memory_info().rss > MOST_BYTES:
+            if (now_used := sum(worker.cpu_times()[:2])) != used:
+                used, last_ran = now_used, time.monotonic()
+            late = time.monotonic() > min(last_ran + BLOCKED_SECONDS, deadline)
+            if late or used > MOST_SECONDS or worker.memory_info().rss > MOST_BYTES:
                 return worker.kill()
 
 
-def _stop(*_: Any) -> None:
-    raise Endless
-
-
 def _main() -> None:
-    search: Search = pickle.loads(Path("search").read_bytes())
-    fixes = search.fixes()
-    if sys.platform == "linux":  # here a greedy edit fails alone; elsewhere it ends the search
-        import resource
+    job = Path("search").read_bytes()
+    with open("fixes", "wb", buffering=0) as found:
+        confine()  # before unpickling, which imports the learner's modules and rebuilds their objects
+        search: Search = pickle.loads(job)
+        fixes = search.fixes()
+        if sys.platform == "linux":  # here a greedy edit fails alone; elsewhere it ends the search
+            import resource
 
-        limit = psutil.Process().memory_info().vms + BYTES_AN_EDIT
-        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-        signal.signal(signal.SIGPROF, _stop)
-        fixes = search.fixes(lambda: signal.setitimer(signal.ITIMER_PROF, SECONDS_AN_EDIT))
-    found = []
-    for fix in fixes:
-        found.append(fix)
-        Path("next").write_bytes(pickle.dumps(found))
-        Path("next").replace("fixes")  # whole or not at all, since the process may be ended at any moment
+            in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (in_use + BYTES_AN_EDIT,) * 2)
+            signal.signal(signal.SIGPROF, stop)
+            fixes = search.fixes(lambda: signal.setitimer(signal.ITIMER_PROF, SECONDS_AN_EDIT))
+        for fix in fixes:
+            found.write(pickle.dumps(fix))
     os._exit(0)  # freeing thousands of compiled edits takes time
 
 
