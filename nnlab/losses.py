@@ -7,14 +7,15 @@ from numpy.typing import ArrayLike
 
 from nnlab.inputs import frames, targets
 from nnlab.inputs.arrays import Array
-from nnlab.inputs.settings import whole
+from nnlab.inputs.assignments import Setting, Strict
+from nnlab.inputs.settings import flag, whole
 from nnlab.layers.activations import sigmoid
 from nnlab.summary import describe
 
 CLIP = 1e-7  # as in Keras, probabilities stay this far from 0 and 1 so that the logarithm is finite
 
 
-class Loss:
+class Loss(Strict):
     """A subclass writes `_forward`, one loss for each sample, and `_backward`, the gradient of their sum.
 
     The last axis belongs to one sample, so predictions (N, T, classes) give losses (N, T).
@@ -33,9 +34,13 @@ class Loss:
     def forward(self, y_pred: ArrayLike, y_true: ArrayLike) -> Array:
         """One loss for each sample."""
         self.y_pred = None  # a pass that fails leaves nothing to go back through
-        frames.require_same_order(y_pred, y_true, "y_pred and y_true")
-        y_pred, y_true = self._checked(y_pred, y_true)
-        return self.forward_unchecked(y_pred.copy(), y_true.copy())  # the caller may change theirs later
+        if type(y_true) is not targets.Checked:
+            frames.require_same_order(y_pred, y_true, "y_pred and y_true")
+            y_pred, y_true = map(np.copy, self._checked(y_pred, y_true))  # the caller may change theirs later
+        y_pred, y_true = np.asarray(y_pred), np.asarray(y_true)
+        losses = self._forward(y_pred, y_true).astype(y_pred.dtype, copy=False)
+        vars(self).update(y_pred=y_pred, y_true=y_true, samples=self._count(losses, y_true))
+        return losses
 
     def __call__(self, y_pred: ArrayLike, y_true: ArrayLike) -> Array:
         return self.forward(y_pred, y_true)
@@ -52,12 +57,6 @@ class Loss:
             )
         gradient = self._backward(self.y_pred, self.y_true) / max(self.samples, 1)
         return gradient.astype(self.y_pred.dtype, copy=False)
-
-    def forward_unchecked(self, y_pred: Array, y_true: Array) -> Array:
-        """`forward` for true values that came from `as_targets`, which `fit` calls once for all batches."""
-        losses = self._forward(y_pred, y_true).astype(y_pred.dtype, copy=False)
-        self.y_pred, self.y_true, self.samples = y_pred, y_true, self._count(losses, y_true)
-        return losses
 
     def as_targets(self, y_true: ArrayLike, shape: tuple[int, ...]) -> Array:
         """`y_true`, checked and shaped for predictions of `shape`."""
@@ -80,9 +79,11 @@ class CategoricalCrossEntropy(Loss):
     A sample labelled `ignore_class`, such as padding, has no loss and does not count towards the average.
     """
 
+    from_logits = Setting(flag)
+    ignore_class = Setting(lambda value, name: whole(value, name, least=-(2**63)), optional=True)
+
     def __init__(self, from_logits: bool = False, ignore_class: int | None = None) -> None:
-        self.from_logits = from_logits
-        self.ignore_class = None if ignore_class is None else whole(ignore_class, "ignore_class", -(2**63))
+        self.from_logits, self.ignore_class = from_logits, ignore_class
 
     def _forward(self, y_pred: Array, y_true: Array) -> Array:
         y = targets.one_hot(y_true, classes=y_pred.shape[-1])
@@ -130,6 +131,8 @@ def columns(y_pred: Array) -> int:
 
 class BinaryCrossEntropy(Loss):
     """-y log p - (1 - y) log(1 - p) for yes-or-no predictions, averaged over a sample's columns."""
+
+    from_logits = Setting(flag)
 
     def __init__(self, from_logits: bool = False) -> None:
         self.from_logits = from_logits

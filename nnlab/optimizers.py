@@ -1,50 +1,62 @@
 """Optimizers, with Keras's update rules, argument names and defaults."""
 
+import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
 
 import numpy as np
 
-from nnlab.fitting.memory import Memory, params_and_grads
+from nnlab.fitting.memory import Memory, elementwise
 from nnlab.inputs.arrays import Array
-from nnlab.inputs.settings import number, positive
+from nnlab.inputs.assignments import Fixed, Setting, Strict
+from nnlab.inputs.settings import flag, fraction, not_negative, positive
 from nnlab.layers.base import Layer
 from nnlab.summary import describe
 
 Rate = float | Callable[[int], float]
 
 
-class Optimizer:
+class LearningRate(Setting[float]):
+    """It takes a number or a schedule, and reads as the rate of the latest step."""
+
+    def __set__(self, optimizer: Any, rate: Rate) -> None:
+        schedule = rate if callable(rate) else None
+        first = self.check(float(schedule(0)), f"The {self.name} for step 0") if schedule else rate
+        super().__set__(optimizer, first)
+        vars(optimizer)["_schedule"] = schedule
+
+
+class Optimizer(Strict):
     """A subclass gives the start of each running average in `_starts`, and its rule in `_change`.
 
     `learning_rate` is a number, or a schedule: a function from the step, counted from 0, to a number. With
     `clipnorm`, each parameter's gradient is first shortened to that length, if it is longer.
     """
 
+    learning_rate = LearningRate(not_negative)
+    weight_decay, clipnorm = Setting(not_negative, optional=True), Setting(positive, optional=True)
+    _schedule: Callable[[int], float] | None
     _starts: tuple[float, ...] = ()
 
     def __init__(
         self, learning_rate: Rate, weight_decay: float | None = None, *, clipnorm: float | None = None
     ) -> None:
-        self.learning_rate = learning_rate
-        self.weight_decay = None if weight_decay is None else number(weight_decay, "weight_decay", least=0)
-        self.clipnorm = None if clipnorm is None else positive(clipnorm, "clipnorm")
+        self.learning_rate, self.weight_decay, self.clipnorm = learning_rate, weight_decay, clipnorm
         self._memories: dict[Layer, Memory] = {}
+        self._training: Layer | None = None
 
     def _change(self, dw: Array, averages: list[Array], t: int) -> Array:
         """Update `averages` and return what to subtract from one parameter. `t` counts the steps from 1."""
         raise NotImplementedError
 
     def step(self, model: Layer) -> None:
-        """Move every parameter of `model`, in place, against the gradient from the latest `backward`."""
-        params, grads = params_and_grads(model)
-        memory = self._memories.get(model)
-        if memory is None or not memory.fits(params):
-            # The rules in this file treat each value by itself, so one call can serve all the parameters.
-            joined = type(self)._change.__module__ == __name__
-            memory = self._memories[model] = Memory(params, self._starts, joined)
+        """Move every trainable parameter of `model`, in place, against its gradient from `backward`."""
+        memory = self._memories[model] if model is self._training else self._memory_of(model)
+        params, grads = memory.params_and_grads()
         if self._schedule is not None:
-            self._rate = self._scheduled(memory.steps)
+            vars(self)["learning_rate"] = self.rate_at(memory.steps)
         if self.clipnorm is not None:
             grads = [clip(dw, self.clipnorm) for dw in grads]
         for w, change in zip(params, memory.changes(self._change, grads), strict=True):
@@ -52,22 +64,38 @@ class Optimizer:
                 w *= 1 - self.learning_rate * self.weight_decay
             w -= change
 
-    @property
-    def learning_rate(self) -> float:
-        """The rate of the latest step. Assign a number or a schedule to change it."""
-        return self._rate
+    def rate_at(self, step: int) -> float:
+        """The learning rate of a step, counted from 0."""
+        if self._schedule is None:
+            return self.learning_rate
+        return not_negative(float(self._schedule(step)), f"The learning_rate for step {step}")
 
-    @learning_rate.setter
-    def learning_rate(self, value: Rate) -> None:
-        self._schedule = value if callable(value) else None
-        self._rate = self._scheduled(0) if callable(value) else number(value, "learning_rate", least=0)
+    def copy(self, **settings: Any) -> Self:
+        """An optimizer like this one but for `settings`, such as `learning_rate`, that has taken no step."""
+        other = copy.deepcopy(self, {id(self._memories): {}})
+        for name, value in settings.items():
+            if not hasattr(other, name):
+                raise other._unknown(name)
+            setattr(other, name, value)
+        return other
 
-    def _scheduled(self, step: int) -> float:
-        assert self._schedule is not None
-        return number(float(self._schedule(step)), f"The learning_rate for step {step}", least=0)
+    @contextmanager
+    def training(self, model: Layer) -> Iterator[None]:
+        """Find the parameters of `model` once, for a run of steps in which its layers stay the same."""
+        self._memory_of(model)
+        try:
+            self._training = model
+            yield
+        finally:
+            self._training = None
+
+    def _memory_of(self, model: Layer) -> Memory:
+        memory = self._memories.setdefault(model, Memory())
+        memory.follow(model, self._change, self._starts)
+        return memory
 
     def __repr__(self) -> str:
-        return describe(self, learning_rate=self._rate if self._schedule is None else ...)
+        return describe(self, learning_rate=self.learning_rate if self._schedule is None else ...)
 
 
 def clip(dw: Array, longest: float) -> Array:
@@ -79,6 +107,7 @@ def clip(dw: Array, longest: float) -> Array:
 class SGD(Optimizer):
     """Step against the gradient. With `momentum`, keep that share of the previous step as well."""
 
+    momentum, nesterov = Setting(fraction), Setting(flag)
     _starts = (0.0,)
 
     def __init__(
@@ -91,8 +120,9 @@ class SGD(Optimizer):
         clipnorm: float | None = None,
     ) -> None:
         super().__init__(learning_rate, weight_decay, clipnorm=clipnorm)
-        self.momentum, self.nesterov = number(momentum, "momentum", least=0, below=1), nesterov
+        self.momentum, self.nesterov = momentum, nesterov
 
+    @elementwise
     def _change(self, dw: Array, averages: list[Array], t: int) -> Array:
         if not self.momentum:
             return self.learning_rate * dw
@@ -106,6 +136,8 @@ class SGD(Optimizer):
 class Adagrad(Optimizer):
     """Divide each weight's step by the root of all its squared gradients so far (Duchi and others, 2011)."""
 
+    initial_accumulator_value, epsilon = Fixed(not_negative), Setting(not_negative)
+
     def __init__(
         self,
         learning_rate: Rate = 1e-3,
@@ -116,12 +148,10 @@ class Adagrad(Optimizer):
         clipnorm: float | None = None,
     ) -> None:
         super().__init__(learning_rate, weight_decay, clipnorm=clipnorm)
-        self.initial_accumulator_value = number(
-            initial_accumulator_value, "initial_accumulator_value", least=0
-        )
-        self.epsilon = number(epsilon, "epsilon", least=0)
+        self.initial_accumulator_value, self.epsilon = initial_accumulator_value, epsilon
         self._starts = (self.initial_accumulator_value,)
 
+    @elementwise
     def _change(self, dw: Array, averages: list[Array], t: int) -> Array:
         (total_square,) = averages
         total_square = total_square + dw**2
@@ -132,6 +162,7 @@ class Adagrad(Optimizer):
 class RMSprop(Optimizer):
     """Adagrad that forgets: divide by the root of a moving mean of squares (Tieleman and Hinton, 2012)."""
 
+    rho, momentum, epsilon = Setting(fraction), Setting(fraction), Setting(not_negative)
     _starts = (0.0, 0.0)
 
     def __init__(
@@ -145,10 +176,9 @@ class RMSprop(Optimizer):
         clipnorm: float | None = None,
     ) -> None:
         super().__init__(learning_rate, weight_decay, clipnorm=clipnorm)
-        self.rho = number(rho, "rho", least=0, below=1)
-        self.momentum = number(momentum, "momentum", least=0, below=1)
-        self.epsilon = number(epsilon, "epsilon", least=0)
+        self.rho, self.momentum, self.epsilon = rho, momentum, epsilon
 
+    @elementwise
     def _change(self, dw: Array, averages: list[Array], t: int) -> Array:
         mean_square, change = averages
         mean_square = self.rho * mean_square + (1 - self.rho) * dw**2
@@ -163,6 +193,7 @@ class Adam(Optimizer):
     As in Keras, `epsilon` is added before the correction for the averages' start at zero, not after it.
     """
 
+    beta_1, beta_2, epsilon = Setting(fraction), Setting(fraction), Setting(not_negative)
     _starts = (0.0, 0.0)
 
     def __init__(
@@ -176,10 +207,9 @@ class Adam(Optimizer):
         clipnorm: float | None = None,
     ) -> None:
         super().__init__(learning_rate, weight_decay, clipnorm=clipnorm)
-        self.beta_1 = number(beta_1, "beta_1", least=0, below=1)
-        self.beta_2 = number(beta_2, "beta_2", least=0, below=1)
-        self.epsilon = number(epsilon, "epsilon", least=0)
+        self.beta_1, self.beta_2, self.epsilon = beta_1, beta_2, epsilon
 
+    @elementwise
     def _change(self, dw: Array, averages: list[Array], t: int) -> Array:
         mean, mean_square = averages
         mean = self.beta_1 * mean + (1 - self.beta_1) * dw

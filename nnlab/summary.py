@@ -1,7 +1,7 @@
 """Layers, losses and optimizers described in text."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 
@@ -28,21 +28,20 @@ def summarize(model: Any, shapes: bool) -> Summary:
     lines = [
         f"{name:{name_width}}  {shape:{shape_width}}  {count:>{count_width}}" for name, shape, count in rows
     ]
-    lines.append(f"{_count(model):,} trainable parameters")
-    if state := _count(model, "state"):
+    lines.append(f"{_count(layer for layer in model.walk() if layer.trainable):,} trainable parameters")
+    if frozen := _count(layer for layer in model.walk() if not layer.trainable):
+        lines[-1] += f" and {frozen:,} frozen ones"
+    if state := _count(model.walk(), "state"):
         lines[-1] += f" and {state:,} moving statistics"
     if any(count == "?" for _, _, count in rows):
         lines[-1] += ", plus those marked ?, which are made at the first call"
     return Summary("\n".join(line.rstrip() for line in lines))
 
 
-def _count(layer: Any, kind: str = "params") -> int:
-    return sum(
-        array.size
-        for inner in layer.walk()
-        if getattr(inner, "built", True)
-        for array in vars(inner)[kind].values()
-    )
+def _count(layers: Iterable[Any], kind: str = "params") -> int:
+    """A shared array counts once."""
+    built = (vars(layer)[kind] for layer in layers if getattr(layer, "built", True))
+    return sum(slot.array.size for slot in {slot for arrays in built for slot in arrays.slots.values()})
 
 
 def _rows(layer: Any, shapes: bool, indent: str) -> Iterator[tuple[str, str, str]]:
@@ -54,4 +53,4 @@ def _rows(layer: Any, shapes: bool, indent: str) -> Iterator[tuple[str, str, str
         for part in parts.values():
             yield from _rows(part, shapes, indent + "  ")
     else:
-        yield indent + repr(layer), shape, f"{_count(layer):,}" if getattr(layer, "built", True) else "?"
+        yield indent + repr(layer), shape, f"{_count([layer]):,}" if getattr(layer, "built", True) else "?"

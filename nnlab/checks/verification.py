@@ -3,11 +3,10 @@
 # ruff: noqa: NPY002 (the layer under test may draw from NumPy's global generator)
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,9 @@ import numpy as np
 from nnlab.checks.comparison import as_numbers, check_options
 from nnlab.checks.nudging import AGAINST, MAX_CELLS, Nudging, Values
 from nnlab.checks.verdict import TENSORFLOW, Row, Status, Verdict
-from nnlab.layers import Container, Dropout, Layer
-from nnlab.layers import __all__ as stock_layers
+from nnlab.layers import STOCK, Container, Dropout, Layer
+from nnlab.layers.passes import WritesIntoArgument
+from nnlab.layers.weights import named_layers, own, trainable_parameters
 
 
 def verify(
@@ -27,7 +27,8 @@ def verify(
     The verdict is true only if every gradient was checked. Both modes are checked unless `training` picks
     one; `mask` is for `MultiHeadAttention`. The work is done in float64 on a copy, under a random upstream
     gradient, and then again on other numbers. A layer with a forward pass of its own has no twin and gets the
-    finite differences alone. With `expect="differ"`, finding no fault raises.
+    finite differences alone, which include any term that it adds to the loss. Frozen parameters have no
+    gradient to check. With `expect="differ"`, finding no fault raises.
     """
     check_options(expect)
     modes = {
@@ -64,8 +65,8 @@ def spot_check(layer: Layer, x: Any) -> Verdict:
 def has_twin(layer: Layer) -> bool:
     """Whether this is one of nnlab's layers, or a subclass that changes nothing of its forward pass."""
     kinds = type(layer).__mro__
-    stock = next(kind for kind in kinds if kind.__module__.startswith("nnlab.layers"))
-    if stock in (Layer, Container) or stock.__name__ not in stock_layers:
+    stock = next((kind for kind in kinds if kind in STOCK.values()), None)
+    if stock is None:
         return False
     defined = {name for kind in kinds if kind not in stock.__mro__ for name in vars(kind)}
     overridden = {name for name in defined if hasattr(stock, name) and not name.startswith("__")}
@@ -129,9 +130,12 @@ class _Pass:
     def __init__(self, layer: Layer, x: np.ndarray, training: bool, mask: Any, seed: int = 0) -> None:
         self.layer, self.x, self.training, self.mask, self.seed = layer, x, training, mask, seed
         self.start = _copy(layer)
-        self.values = {"x": x} | {f"params {name}": value for name, value in self.start.params.items()}
+        self.values = {"x": x} | {
+            f"params {name}": self.start.params[name] for name in trainable_parameters(self.start)
+        }
         given_x = x.copy()
         self.y = _forward(layer, given_x, training, mask, seed)
+        self.added_loss = layer.added_loss
         # Under a gradient of all ones, softmax and every normalization would pass back plain zeros.
         # The seed is one that nobody draws x from: dy equal to x would hide a backward that confuses them.
         self.dy = np.random.default_rng(918_273_645 + seed).standard_normal(self.y.shape) * 16**seed
@@ -139,8 +143,10 @@ class _Pass:
         self.gradients: dict[str, Any] = {}
         self.faults: list[Row] = []
         try:
-            with _writers_into_dy(layer) as writers:
-                dx = layer.backward(self.dy.copy())
+            dx = layer.backward(self.dy.copy())
+        except WritesIntoArgument as error:
+            self._fault("backward", str(error))
+            return
         except NotImplementedError as error:
             self._fault("backward", f"there is no backward pass to check. {error}".strip(), "not checked")
             return
@@ -150,13 +156,11 @@ class _Pass:
 
         if not np.array_equal(given_x, x):
             self._fault("forward", "it writes into x, which its caller may still need")
-        for name in sorted(writers):
-            self._fault(name, "backward writes into dy. Write dy = dy * 2 in place of dy *= 2")
         for name, value in {**layer.params, **layer.state}.items():
             if name in weights and not np.array_equal(value, weights[name], equal_nan=True):
                 self._fault(name, "backward changes it. Only fill grads: the optimizer takes the step")
-        for name in layer.grads:
-            if name not in layer.params:
+        for prefix, inner in named_layers(layer):
+            for name in (prefix + name for name in own(inner, "grads") if name not in own(inner)):
                 self._fault(f"gradient of {name}", f"{name} is not in params, so no optimizer would train it")
         for stray in _strays(layer):
             self._fault(
@@ -221,7 +225,10 @@ class _Pass:
 
     def _accepts(self, x: np.ndarray) -> bool:
         try:
-            return bool(np.isfinite(self._rerun(self.values | {"x": x})).sum() >= np.isfinite(self.y).sum())
+            return bool(
+                np.isfinite(self._rerun(self.values | {"x": x})).sum()
+                >= np.isfinite(self._rerun(self.values)).sum()
+            )
         except Exception:  # the layer was never promised this input, and may refuse it in any way
             return False
 
@@ -230,14 +237,17 @@ class _Pass:
         for key, value in values.items():
             if key != "x" and value is not self.values[key]:
                 layer.params[key.removeprefix("params ")][...] = value
-        return _forward(layer, values["x"].copy(), self.training, self.mask, self.seed)
+        y = _forward(layer, values["x"].copy(), self.training, self.mask, self.seed)
+        return np.append(y, layer.added_loss) if self.added_loss else y  # one more output, whose dy is 1
 
     def _takes_indices(self) -> bool:
         """Whether x picks rows of a table: whole numbers with no gradient, whose fractions change nothing."""
         if np.any(self.gradients.get("x")) or (self.x != self.x.round()).any():
             return False
         between = self.x + 0.25
-        return not self._accepts(between) or np.array_equal(self._rerun(self.values | {"x": between}), self.y)
+        return not self._accepts(between) or np.array_equal(
+            self._rerun(self.values | {"x": between}), self._rerun(self.values)
+        )
 
     def _nudged(self, max_cells: int) -> dict[str, list[Row]]:
         if not self.gradients:
@@ -245,7 +255,8 @@ class _Pass:
         # Fewer cells in a large model. The cost is counted and not timed, so that the verdict never varies.
         cost_of_a_pass = self.y.size + sum(value.size + 1_000 for value in self.values.values())
         affordable = max(2_000_000 // (cost_of_a_pass * len(self.values)), 1)
-        nudging = Nudging(self._rerun, self.values, self.dy, min(max_cells, affordable))
+        dy = np.append(self.dy, 1.0) if self.added_loss else self.dy
+        nudging = Nudging(self._rerun, self.values, dy, min(max_cells, affordable))
         rows = {}
         for key in self.values:
             name, gradient = key.removeprefix("params "), self.gradients.get(key)
@@ -269,29 +280,6 @@ class _Pass:
         except ImportError:
             return None, replace(absence, detail="TensorFlow did not load; `nnlab doctor` says why")
         return run_twin(self.start, self.layer, self.x, self.dy, self.training, self.mask), absence
-
-
-@contextmanager
-def _writers_into_dy(model: Layer) -> Iterator[set[str]]:
-    """Collect the names of the layers whose backward pass changes the array that it is handed."""
-    writers = set()
-
-    def watched(inner: Layer, method: Callable[[Any], Any], dy: Any) -> Any:
-        before = np.array(dy)
-        dx = method(dy)
-        if not np.array_equal(dy, before, equal_nan=True):
-            writers.add(type(inner).__name__)
-        return dx
-
-    methods = [(inner, name) for inner in model.walk() for name in ("backward", "_backward")]
-    methods = [(inner, name) for inner, name in methods if name not in vars(inner)]
-    for inner, name in methods:
-        vars(inner)[name] = partial(watched, inner, getattr(inner, name))
-    try:
-        yield writers
-    finally:
-        for inner, name in methods:
-            del vars(inner)[name]
 
 
 def _strays(layer: Layer) -> list[Layer]:

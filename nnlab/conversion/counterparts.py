@@ -32,7 +32,7 @@ from nnlab.layers import (
     Softmax,
     Tanh,
 )
-from nnlab.layers.batch import require_independent_samples
+from nnlab.layers.passes import require_independent_samples
 
 ACTIVATIONS = {
     keras.activations.relu: ReLU,

@@ -37,7 +37,7 @@ from nnlab.layers import (
     Softmax,
     Tanh,
 )
-from nnlab.layers.batch import require_independent_samples
+from nnlab.layers.passes import require_independent_samples
 
 NORMS = (BatchNorm, LayerNorm, InstanceNorm, GroupNorm, RMSNorm)
 NHWC = {"data_format": "channels_last"}  # said every time, since Keras's default is a global setting

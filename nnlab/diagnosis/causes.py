@@ -11,11 +11,11 @@ from nnlab.diagnosis import faults, suspects
 from nnlab.diagnosis.report import Finding, Report
 from nnlab.diagnosis.signals import signals
 from nnlab.diagnosis.trials import Setup, Trial, steps_within_budget
-from nnlab.fitting.preparation import Job, in_order
-from nnlab.inputs.arrays import as_finite
-from nnlab.inputs.calls import an_instance
-from nnlab.layers import Layer
-from nnlab.layers.batch import rows_at_once
+from nnlab.fitting.network import in_order
+from nnlab.fitting.preparation import Job
+from nnlab.inputs.arrays import as_finite, rows_at_once
+from nnlab.inputs.settings import an_instance
+from nnlab.layers import Layer, Sequential
 from nnlab.losses import Loss
 from nnlab.optimizers import Optimizer
 
@@ -53,12 +53,12 @@ def diagnose(
 
 
 def _setup(job: Job, optimizer: Optimizer) -> Setup:
-    model = job.network.model
+    model = Sequential(job.network.layers)
     model.forward(job.X[:2].astype(np.float64))
     steps = steps_within_budget(model, min(job.batch_size, len(job.X)))
     count = max(rows_at_once(job.X, min(512, 8 * steps)), job.batch_size)
     rows = np.random.default_rng(0).permutation(len(job.X))[:count]
-    y = job.y[rows].astype(np.float64) if job.y.dtype.kind == "f" else job.y[rows]
+    y = np.asarray(job.y[rows], np.float64 if job.y.dtype.kind == "f" else None)
     return Setup(model, job.X[rows].astype(np.float64), y, job.loss, optimizer, job.batch_size, steps)
 
 
@@ -83,9 +83,7 @@ def _was_trained(model: Layer) -> bool:
 
 
 def _peak_rate(optimizer: Optimizer) -> float:
-    if optimizer._schedule is None:
-        return optimizer.learning_rate
-    return max(optimizer._scheduled(step) for step in [0, *(2**power for power in range(13))])
+    return max(optimizer.rate_at(step) for step in [0, *(2**power for power in range(13))])
 
 
 def _rate_too_high(setup: Setup, own: Trial, trials: Trials, label: str = "") -> Iterator[Finding]:
@@ -104,7 +102,7 @@ def _rate_too_high(setup: Setup, own: Trial, trials: Trials, label: str = "") ->
 
 def _rate_too_low(setup: Setup, own: Trial, trials: Trials) -> Iterator[Finding]:
     rate = _peak_rate(setup.optimizer)
-    own = own if setup.optimizer._schedule is None else setup.run(rate)  # a warm-up is no fault
+    own = own if setup.optimizer.rate_at(0) == rate else setup.run(rate)  # a warm-up is no fault
     higher = [usual for usual in (1e-3, 1e-2, 1e-1, 1) if usual > 30 * rate]
     if own.end < 0.5 or not higher:
         return

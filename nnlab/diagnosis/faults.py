@@ -52,7 +52,7 @@ def activation_on_logits(layers: list[Layer], loss: Loss, y: Array) -> Iterator[
 def wrong_gradient(setup: Setup) -> Iterator[Finding]:
     """nnlab's own backward passes are tested, so only a learner's are nudged: each on what it receives."""
     model = setup.probe()[0]
-    for prefix, layer in reversed(list(named_layers(model))):  # inner and later layers first
+    for prefix, layer in named_layers(model):  # inner layers first
         if type(layer).__module__.startswith("nnlab."):
             continue
         if layer.output is None or not np.isfinite(layer.output).all():

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from nnlab.fitting.history import Diverged
-from nnlab.inputs.arrays import Array
-from nnlab.inputs.calls import InfiniteScores
+from nnlab.inputs.arrays import Array, InfiniteScores
 from nnlab.inputs.targets import one_hot
 from nnlab.layers import GELU, Dropout, Embedding, Layer, LeakyReLU, PositionEmbedding, ReLU
 from nnlab.layers.recurrent import Recurrent
@@ -61,7 +60,9 @@ class Setup:
             y_pred = model.forward(self.X, training=True)
         except InfiniteScores:
             return model, math.inf
-        return model, self.loss.average_loss(y_pred, self.y) if np.isfinite(y_pred).all() else math.inf
+        return model, self.loss.average_loss(y_pred, self.y) + model.added_loss if np.isfinite(
+            y_pred
+        ).all() else math.inf
 
     def guessing_loss(self, outputs: int) -> float:
         """The loss of the best answer that ignores the input."""
@@ -77,9 +78,7 @@ class Setup:
     def run(self, rate: float | None = None) -> Trial:
         """Train a copy, with a fresh copy of the optimizer: at `rate`, or at its own."""
         model = copy.deepcopy(self.model)
-        optimizer = copy.deepcopy(self.optimizer, {id(self.optimizer._memories): {}})
-        if rate is not None:
-            optimizer.learning_rate = rate
+        optimizer = self.optimizer.copy() if rate is None else self.optimizer.copy(learning_rate=rate)
         epochs = math.ceil(self.steps / math.ceil(len(self.X) / self.batch_size))
         before, start = self.probe()
         guessing = self.guessing_loss(before.output.shape[-1])

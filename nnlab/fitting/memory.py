@@ -2,62 +2,73 @@
 
 from collections.abc import Callable
 from itertools import accumulate, pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
 from nnlab.inputs.arrays import Array
 from nnlab.layers.base import Layer
+from nnlab.layers.weights import gradient, own, trainable_parameters
 
 Rule = Callable[[Array, list[Array], int], Array]
+Method = TypeVar("Method")
+
+
+def elementwise(rule: Method) -> Method:
+    """Mark a rule that treats each value by itself, so that one call can serve all the parameters."""
+    vars(rule)["elementwise"] = True
+    return rule
 
 
 class Memory:
-    """The number of steps, and a rule's running averages: for each parameter, or `joined` end to end."""
+    """A model's trainable parameters, the number of steps, and a rule's running averages."""
 
-    def __init__(self, params: list[Array], starts: tuple[float, ...], joined: bool) -> None:
-        self.steps, self.joined = 0, joined and bool(params)
-        self.shapes = [w.shape for w in params]
-        self.spans = list(pairwise(accumulate((w.size for w in params), initial=0)))
-        self.dtype = np.result_type(np.float32, *{w.dtype for w in params})
-        shapes = [(self.spans[-1][1],)] if self.joined else self.shapes
-        self.averages = [[np.full(shape, start, self.dtype) for start in starts] for shape in shapes]
+    steps = 0
+    _layout: Any = None
 
-    def fits(self, params: list[Array]) -> bool:
-        return self.shapes == [w.shape for w in params]
+    def follow(self, model: Layer, rule: Rule, starts: tuple[float, ...]) -> None:
+        """Find the parameters. If they are others than before, the averages start again."""
+        self.uses = list(trainable_parameters(model).values())
+        layout = [(layer, name, own(layer)[name].shape) for (layer, name), *_ in self.uses]
+        if layout != self._layout:
+            params = [own(layer)[name] for layer, name, _ in layout]
+            self._layout, self._t, self._joined = layout, 0, hasattr(rule, "elementwise") and bool(params)
+            self._spans = list(pairwise(accumulate((w.size for w in params), initial=0)))
+            self._dtype = np.result_type(np.float32, *{w.dtype for w in params})
+            shapes = [(self._spans[-1][1],)] if self._joined else [w.shape for w in params]
+            self._averages = [[np.full(shape, start, self._dtype) for start in starts] for shape in shapes]
+
+    def params_and_grads(self) -> tuple[list[Array], list[Array]]:
+        params, grads = [], []
+        for uses, (layer, name, shape) in zip(self.uses, self._layout, strict=True):
+            try:
+                grads.append(np.asarray(gradient(uses)))
+            except KeyError:
+                raise ValueError(
+                    f"{layer!r} has no gradient for {name}. Call backward before step."
+                ) from None
+            if grads[-1].shape != shape:
+                raise ValueError(
+                    f"The gradient of {name} in {layer!r} has shape {grads[-1].shape}, but {name} has "
+                    f"shape {shape}. Check the layer's backward pass with nnlab.verify."
+                )
+            params.append(own(layer)[name])
+        return params, grads
 
     def changes(self, rule: Rule, grads: list[Array]) -> list[Array]:
         """Take a step of `rule`, which is handed copies of the gradients."""
-        self.steps += 1
+        self.steps, self._t = self.steps + 1, self._t + 1
         if self.steps % 64 == 0:
             self._zero_the_tiny()
-        if not self.joined:
-            pairs = zip(grads, self.averages, strict=True)
-            return [rule(dw.astype(self.dtype), averages, self.steps) for dw, averages in pairs]
-        change = rule(np.concatenate(grads, axis=None, dtype=self.dtype), self.averages[0], self.steps)
-        return [change[a:b].reshape(shape) for (a, b), shape in zip(self.spans, self.shapes, strict=True)]
+        if not self._joined:
+            pairs = zip(grads, self._averages, strict=True)
+            return [rule(dw.astype(self._dtype), averages, self._t) for dw, averages in pairs]
+        change = rule(np.concatenate(grads, axis=None, dtype=self._dtype), self._averages[0], self._t)
+        return [change[a:b].reshape(dw.shape) for (a, b), dw in zip(self._spans, grads, strict=True)]
 
     def _zero_the_tiny(self) -> None:
         """A dead neuron's averages decay to subnormal numbers, at which many processors are very slow."""
-        tiny = 1024 * np.finfo(self.dtype).tiny
-        self.averages = [
-            [np.where(abs(average) < tiny, 0, average) for average in row] for row in self.averages
+        tiny = 1024 * np.finfo(self._dtype).tiny
+        self._averages = [
+            [np.where(abs(average) < tiny, 0, average) for average in row] for row in self._averages
         ]
-
-
-def params_and_grads(model: Layer) -> tuple[list[Array], list[Array]]:
-    params, grads = [], []
-    for layer in model.walk():
-        own = layer.__dict__  # without those of the layers inside it
-        for name, param in own["params"].items():
-            gradient = own["grads"].get(name)
-            if gradient is None:
-                raise ValueError(f"{layer!r} has no gradient for {name}. Call backward before step.")
-            gradient = np.asarray(gradient)
-            if gradient.shape != param.shape:
-                raise ValueError(
-                    f"The gradient of {name} in {layer!r} has shape {gradient.shape}, but {name} has "
-                    f"shape {param.shape}. Check the layer's backward pass with nnlab.verify."
-                )
-            params.append(param)
-            grads.append(gradient)
-    return params, grads

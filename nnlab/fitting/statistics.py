@@ -4,36 +4,89 @@ import math
 
 import numpy as np
 
+from nnlab.fitting.preparation import Job
 from nnlab.inputs.arrays import Array
-from nnlab.layers.base import Layer, in_batches
-from nnlab.layers.batch import rows_at_once
 from nnlab.layers.normalization import BatchNorm
+from nnlab.layers.passes import in_batches
+
+MOST_VALUES = 2**21  # that the layers hold at once, unless one batch has more
+FEW_ROWS = 100
 
 
-def measure_statistics(model: Layer, X: Array, batch_size: int) -> None:
-    """Replace each batch norm's moving statistics with the mean and variance of what it receives from `X`.
+class Statistics:
+    """Make it before training, so that it knows the statistics that the model came with."""
 
-    The moving ones lag behind the weights, and remember their start. Dropout is off here, as it will be at
-    inference. A batch norm that training kept in inference mode is left alone.
-    """
-    norms = [layer for layer in model.walk() if isinstance(layer, BatchNorm) and layer.used_the_batch]
-    if not norms:
-        return
-    size = max(batch_size, rows_at_once(X, 2048))
-    pieces = np.array_split(np.random.default_rng(0).permutation(len(X)), math.ceil(len(X) / size))
-    found: dict[BatchNorm, list[tuple[Array, Array]]] = {norm: [] for norm in norms}
-    with in_batches(model):  # which also undoes the next line
-        for norm in norms:
-            norm.measuring, norm.momentum = True, 1.0
-        for rows in pieces:
-            model.forward(X[rows])
-            for norm in norms:
-                if norm.steps:  # a container of your own may use a layer in training only
-                    found[norm].append((norm.steps["mean"], norm.steps["variance"]))
-    for norm, pairs in found.items():
-        if pairs:
-            means, variances = np.stack(pairs, axis=1)
-            shape = norm.moving_mean.shape
-            norm.moving_mean[...] = means.mean(axis=0).reshape(shape)
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.norms = [layer for layer in job.network.walk() if isinstance(layer, BatchNorm)]
+        learned = [n for n in self.norms if n.moving_mean.any() or (n.moving_variance != 1).any()]
+        self.earlier = {norm: _stored(norm) for norm in learned if norm.trainable}
+
+    def measure(self) -> None:
+        """The moving statistics lag behind the weights and remember their start, so replace them.
+
+        A batch norm that training kept in inference mode is left alone.
+        """
+        norms = [norm for norm in self.norms if norm.used_the_batch]
+        measured = self._measured(norms) if norms else {}
+        _store(measured)
+        if earlier := {norm: self.earlier[norm] for norm in measured if norm in self.earlier}:
+            with_measured = self._losses()
+            _store(earlier)
+            if _is_worth_replacing(self._losses(), with_measured):
+                _store(measured)
+
+    def _measured(self, norms: list[BatchNorm]) -> dict[BatchNorm, dict[str, Array]]:
+        """The mean and variance of what each norm receives. Dropout is off, as it will be at inference."""
+        X, size = self.job.X, max(self.job.batch_size, MOST_VALUES // self.job.values_a_row)
+        pieces = np.array_split(np.random.default_rng(0).permutation(len(X)), math.ceil(len(X) / size))
+        found: dict[BatchNorm, list[tuple[Array, Array]]] = {}
+        with in_batches(self.job.network):
+            try:
+                for norm in norms:
+                    norm.measuring = True
+                for rows in pieces:
+                    self.job.network.forward(X[rows])
+                    for norm in norms:
+                        if norm.steps:  # a container of your own may use a layer in training only
+                            found.setdefault(norm, []).append((norm.steps["mean"], norm.steps["variance"]))
+            finally:
+                for norm in norms:
+                    norm.measuring = False
+        measured = {}
+        for norm, pairs in found.items():
+            means, variances = np.stack(pairs, axis=1).reshape(2, len(pairs), *norm.moving_mean.shape)
             # The variance of the whole: the mean of the pieces' variances, plus the variance of their means.
-            norm.moving_variance[...] = (variances.mean(axis=0) + means.var(axis=0)).reshape(shape)
+            variance = variances.mean(axis=0) + means.var(axis=0)
+            measured[norm] = {"moving_mean": means.mean(axis=0), "moving_variance": variance}
+        return measured
+
+    def _losses(self) -> Array:
+        """One for each of up to 512 training rows."""
+        job, step = self.job, math.ceil(len(self.job.X) / 512)
+        batches = job.in_inference(job.X[::step], job.y[::step])
+        return np.concatenate([losses.reshape(len(losses), -1).mean(axis=1) for losses in batches])
+
+
+def _is_worth_replacing(earlier: Array, measured: Array) -> bool:
+    """Judge by each row's loss whether these rows can stand for the data that the model learned from.
+
+    Few rows must show a gain of two standard errors. Many are trusted unless their own statistics double
+    their loss, as they do when the rows are all of one class.
+    """
+    gain = earlier - measured
+    if not np.isfinite(earlier).all():
+        return True
+    if len(gain) < FEW_ROWS:
+        return gain.mean() > 2 * gain.std() / math.sqrt(len(gain))
+    return -gain.mean() <= abs(earlier.mean())
+
+
+def _stored(norm: BatchNorm) -> dict[str, Array]:
+    return {name: array.copy() for name, array in norm.state.items()}
+
+
+def _store(statistics: dict[BatchNorm, dict[str, Array]]) -> None:
+    for norm, arrays in statistics.items():
+        for name, array in arrays.items():
+            norm.state[name][...] = array

@@ -10,12 +10,9 @@ import numpy as np
 from nnlab.fitting.history import Diverged, History, Interrupted
 from nnlab.fitting.preparation import Job
 from nnlab.fitting.progress import progress_bar
-from nnlab.fitting.statistics import measure_statistics
-from nnlab.inputs.arrays import Array
-from nnlab.inputs.calls import InfiniteScores
+from nnlab.fitting.statistics import Statistics
+from nnlab.inputs.arrays import Array, InfiniteScores
 from nnlab.inputs.settings import whole
-from nnlab.layers.base import in_batches
-from nnlab.layers.batch import rows_at_once
 from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy
 from nnlab.metrics import right_class, right_side
 
@@ -30,8 +27,9 @@ class Tally:
         self.job, self.total, self.samples, self.right, self.answers = job, 0.0, 0, 0, 0
 
     def add(self, losses: Array) -> float:
-        """Count in the loss's latest pass, and return its average."""
-        loss, total = self.job.loss, float(losses.sum(dtype=np.float64))
+        """Count in the latest pass of the network and the loss, and return its average loss."""
+        loss = self.job.loss
+        total = float(losses.sum(dtype=np.float64)) + self.job.network.added_loss * loss.samples
         self.total, self.samples = self.total + total, self.samples + loss.samples
         if isinstance(loss, CategoricalCrossEntropy):
             self._score(right_class(loss.y_pred, loss.y_true, loss.ignore_class))
@@ -66,10 +64,12 @@ class Watch:
     def running(self, progress: bool) -> Iterator[None]:
         job = self.job
         job.begin()
-        job.model.fit_history = self.history
+        job.model.fit_history, self.statistics = self.history, Statistics(job)
         bar = progress_bar(self.epochs, self.epochs * job.steps, self.patience is not None)
         with bar if progress else nullcontext() as self._bar, np.errstate(all="ignore"):  # Diverged says it
             try:
+                if self.patience is not None and job.validation:  # the weights so far are the ones to beat
+                    self._note_if_best(self._score(*job.validation).loss, epoch=0)
                 yield
                 self._keep_the_best()
                 self._require_no_runaway(AT_THE_END)
@@ -78,22 +78,21 @@ class Watch:
             except InfiniteScores:
                 raise self._diverged("the scores became infinite", during_step=True) from None
             except KeyboardInterrupt:
-                measure_statistics(job.network.model, job.X, job.batch_size)
+                self.statistics.measure()
                 self._keep_the_best()
                 stop = Interrupted(f"stopped in epoch {self.epoch}. The history so far is model.fit_history.")
                 stop.history = self.history
                 raise stop from None
 
-    def batch(self, rows: Array, losses: Array) -> None:
+    def batch(self, X: Array, y: Array, losses: Array) -> None:
         """Note a batch's losses, before its step."""
         self.step += 1
         loss = self._tally.add(losses)
         if not math.isfinite(loss):
             raise self._diverged("the loss became NaN or infinite")
         if self.step == 1:
-            y = self.job.y
-            guessing = 1.0 if self._tally.answers else float(np.square(y, dtype=np.float64).mean())
-            self._first_rows, self._fair_loss = rows, max(abs(loss), guessing, 1.0)
+            guessing = 1.0 if self._tally.answers else float(np.square(self.job.y, dtype=np.float64).mean())
+            self._first_batch, self._fair_loss = (X, y), max(abs(loss), guessing, 1.0)
         elif loss > ON_THE_WAY * self._fair_loss:
             self._require_no_runaway(ON_THE_WAY)
         if self._bar is not None:
@@ -113,23 +112,20 @@ class Watch:
                 raise self._diverged("the validation loss became NaN or infinite")
             history.validation_loss.append(held_out.loss)
             history.validation_accuracy += held_out.accuracy
-            if self.patience is not None and held_out.loss < self._best[0]:
-                self._best = held_out.loss, self.epoch, self.job.model.get_weights()
+            self._note_if_best(held_out.loss, self.epoch)
         waited = self.epoch - self._best[1]
         self.epoch = min(self.epoch + 1, self.epochs)
         return self.patience is not None and waited >= max(self.patience, 1)
 
     def _score(self, X: Array, y: Array) -> Tally:
-        """In inference mode, and without disturbing a pass that is under way."""
-        job, tally = self.job, Tally(self.job)
-        pending = vars(job.loss).copy()
-        size = max(job.batch_size, rows_at_once(X, 256))
-        with in_batches(job.network.model):
-            for start in range(0, len(X), size):
-                y_pred = job.network.forward(X[start : start + size], training=False)
-                tally.add(job.losses(y_pred, y[start : start + size]))
-        vars(job.loss).update(pending)
+        tally = Tally(self.job)
+        for losses in self.job.in_inference(X, y):
+            tally.add(losses)
         return tally
+
+    def _note_if_best(self, validation_loss: float, epoch: int) -> None:
+        if self.patience is not None and validation_loss < self._best[0]:
+            self._best = validation_loss, epoch, self.job.model.get_weights()
 
     def _keep_the_best(self) -> None:
         if self._best[2] is not None:
@@ -137,15 +133,17 @@ class Watch:
 
     def _require_no_runaway(self, factor: float) -> None:
         """Judged on the first batch again, since a later one may only hold an outlier."""
-        loss = self._score(self.job.X[self._first_rows], self.job.y[self._first_rows]).loss
+        loss = self._score(*self._first_batch).loss
         if not loss <= factor * self._fair_loss:
             raise self._diverged(f"the loss grew to over {factor:,.0f} times its start")
 
     def _diverged(self, what: str, during_step: bool = False) -> Diverged:
+        self._keep_the_best()
+        then = "start again with a new model" if self._best[2] is None else "go on: the best weights are kept"
         error = Diverged(
             f"Training diverged: {what} at step {self.step + during_step} (epoch {self.epoch}). The likely "
-            "cause is a learning rate that is too high, or inputs or targets that were not scaled. Mend "
-            "that, then start again with a new model. nnlab.diagnose can tell you more."
+            "cause is a learning rate that is too high, or inputs or targets that were not scaled. Fix "
+            f"that, then {then}. nnlab.diagnose can tell you more."
         )
         error.history = self.history
         return error

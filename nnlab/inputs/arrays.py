@@ -61,6 +61,17 @@ def as_samples(value: ArrayLike, name: str, columns: list[Any] | None) -> Array:
     return samples
 
 
+def rows_at_once(X: Array, most: int) -> int:
+    """Fewer rows of large samples, such as photos, since every layer keeps its steps for all of them."""
+    return max(min(most, 2**18 // X[0].size), 1)
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.setflags(False)
+    return view
+
+
 def as_indices(values: Array, count: int, name: str, cure: str) -> Array:
     """Whole numbers from 0 to `count` - 1. NumPy would let -1 wrap round and cut 1.9 down to 1."""
     valid = (values >= 0) & (values < count) & (values == np.floor(values))
@@ -100,3 +111,15 @@ def wrong_shape(x: Array, layer: object, *expected: int | str) -> ValueError:
         f"x has shape {x.shape}, but {layer!r} takes ({', '.join(map(str, expected))}). "
         "Reshape or transpose x, or build the layer with sizes that fit it."
     )
+
+
+class InfiniteScores(ValueError):
+    """Softmax's refusal, which `fit` takes for a sign of divergence."""
+
+
+def require_finite_scores(largest: Array) -> None:
+    if np.isinf(largest).any():
+        raise InfiniteScores(
+            "x holds +inf, or only -inf along the axis, and neither has a softmax. Look for an overflow "
+            "in the layer before, or a mask that hides every score."
+        )

@@ -1,5 +1,6 @@
 """pandas tables: numbers out, and column names kept for messages and for getting the order right."""
 
+import json
 import sys
 from typing import Any
 
@@ -20,6 +21,22 @@ def column_names(value: Any) -> list[Any] | None:
     return list(value.columns) if is_pandas(value) and value.ndim == 2 else None
 
 
+def as_names(columns: Any) -> list[Any] | None:
+    if isinstance(columns, str):
+        raise ValueError(f"columns must be a list of names, such as [{columns!r}].")
+    return None if columns is None else list(columns)
+
+
+def names_as_json(columns: list[Any]) -> str:
+    return json.dumps(
+        columns, default=lambda name: name.item() if isinstance(name, np.generic) else str(name)
+    )
+
+
+def names_from_json(text: str | bytes) -> list[Any]:
+    return [tuple(name) if isinstance(name, list) else name for name in json.loads(text)]
+
+
 def arrange(value: Any, name: str, columns: list[Any] | None) -> Any:
     """A table with exactly `columns`, in that order. Other inputs have no names to go by and pass through."""
     if not is_pandas(value):
@@ -37,6 +54,15 @@ def arrange(value: Any, name: str, columns: list[Any] | None) -> Any:
             f"{name} repeats the column names {set(arranged[arranged.duplicated()])}. Rename them."
         )
     return table[columns]
+
+
+def require_no_new_columns(X: Any, columns: list[Any] | None) -> None:
+    known = set(columns or ())
+    if known and (new := [name for name in column_names(X) or () if name not in known]):
+        raise ValueError(
+            f"X has the columns {new}, which the model was not fitted on and could not learn from. Pass "
+            "X[model.columns], or build a new model that has an input for each column."
+        )
 
 
 def require_same_order(X: Any, y: Any, names: str = "X and y") -> None:

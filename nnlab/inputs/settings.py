@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+Kind = TypeVar("Kind")
 Axes: TypeAlias = tuple[int, ...]
 Random: TypeAlias = "np.random.Generator | np.random.RandomState"
 Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
@@ -16,6 +17,20 @@ Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
 def as_random(rng: Seed) -> Random:
     """A source of random numbers that is never NumPy's global one."""
     return rng if isinstance(rng, np.random.RandomState) else np.random.default_rng(rng)
+
+
+def an_instance(value: Any, kind: type[Kind], name: str) -> Kind:
+    if not isinstance(value, kind):
+        raise ValueError(
+            f"{name} must be an nnlab {kind.__name__} object, built with brackets, but is {value!r}."
+        )
+    return value
+
+
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise ValueError(f"{name} must be True or False, but is {value!r}.")
+    return bool(value)
 
 
 def _is_whole(value: object) -> bool:
@@ -33,6 +48,20 @@ def number(value: Any, name: str, least: float = -math.inf, below: float = math.
     if not isinstance(value, Real) or not (math.isfinite(value) and least <= float(value) < below):
         limits = f", at least {least:g}" * (least > -math.inf) + f" and below {below:g}" * (below < math.inf)
         raise ValueError(f"{name} must be a finite number{limits}, but is {value!r}.")
+    return float(value)
+
+
+def not_negative(value: Any, name: str) -> float:
+    return number(value, name, least=0)
+
+
+def fraction(value: Any, name: str) -> float:
+    return number(value, name, least=0, below=1)
+
+
+def positive(value: Any, name: str) -> float:
+    if number(value, name) <= 0:
+        raise ValueError(f"{name} must be above 0, but is {value!r}.")
     return float(value)
 
 
@@ -54,15 +83,15 @@ def axis_set(value: Any, name: str = "axes") -> Axes:
     return tuple(map(int, axes))
 
 
-def one_axis(value: Any) -> int:
-    if len(axes := axis_set(value, "axis")) > 1:
+def one_axis(value: Any, name: str) -> int:
+    if len(axes := axis_set(value, name)) > 1:
         raise ValueError(f"axis must be a single axis, but is {value!r}. Reshape x to merge those axes.")
     return axes[0]
 
 
-def as_padding(value: Any) -> str | int:
+def as_padding(value: Any, name: str) -> str | int:
     if not isinstance(value, str):
-        return whole(value, "padding", least=0)
+        return whole(value, name, least=0)
     if value.lower() not in ("valid", "same"):
         raise ValueError(f'padding must be "valid", "same" or a whole number, but is {value!r}.')
     return value.lower()
@@ -79,9 +108,3 @@ def resolve_axes(axes: Axes, rank: int, name: str = "axes") -> Axes:
     if len(resolved) < len(axes):
         raise ValueError(f"{name}={axes} names one axis twice for an input with {rank} axes. Give each once.")
     return resolved
-
-
-def positive(value: Any, name: str) -> float:
-    if number(value, name) <= 0:
-        raise ValueError(f"{name} must be above 0, but is {value!r}.")
-    return float(value)

@@ -1,5 +1,7 @@
 """Predictions and the true values that a loss or a metric holds them against."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,6 +11,13 @@ from nnlab.inputs.arrays import Array, as_finite, as_floats, as_indices, require
 SUM_SLACK = 0.02  # lets through probabilities typed to two decimals, such as [0.33, 0.33, 0.33]
 ORDER = "Predictions come first and true values second, the other way round from Keras."
 LOGITS = "If these are logits, pass from_logits=True."
+
+
+class Checked(np.ndarray):
+    """True values that `fit` has checked for all of its batches. Arithmetic on them gives a plain array."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else np.asarray(array)
 
 
 def as_predictions(y_pred: ArrayLike, masked: bool = False) -> Array:

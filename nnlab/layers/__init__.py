@@ -41,3 +41,6 @@ __all__ = [
     "Softmax",
     "Tanh",
 ]  # fmt: skip
+
+# The classes that have a TensorFlow twin, and that `load` can rebuild from their name.
+STOCK = {name: globals()[name] for name in __all__ if name not in ("Layer", "Container")}

@@ -1,12 +1,12 @@
-"""The bends between the linear layers, and softmax."""
+"""The nonlinearities between the linear layers, and softmax."""
 
 import math
 
 import numpy as np
 
-from nnlab.inputs.arrays import Array
-from nnlab.inputs.calls import require_finite_scores
-from nnlab.inputs.settings import Axes, number, one_axis, resolve_axes
+from nnlab.inputs.arrays import Array, require_finite_scores
+from nnlab.inputs.assignments import Setting
+from nnlab.inputs.settings import Axes, flag, number, one_axis, resolve_axes
 from nnlab.layers.base import Layer
 
 
@@ -23,9 +23,11 @@ class ReLU(Layer):
 class LeakyReLU(Layer):
     """x where it is positive, and slope * x elsewhere."""
 
+    slope = Setting(number)
+
     def __init__(self, slope: float = 0.3) -> None:
         super().__init__()
-        self.slope = number(slope, "slope")
+        self.slope = slope
 
     def _forward(self, x: Array, training: bool) -> Array:
         return np.where(x > 0, x, self.slope * x)
@@ -66,6 +68,7 @@ class GELU(Layer):
     `approximate` replaces that chance with the paper's tanh formula.
     """
 
+    approximate = Setting(flag)
     SCALE, CUBIC = math.sqrt(2 / math.pi), 0.044715
 
     def __init__(self, approximate: bool = False) -> None:
@@ -80,7 +83,7 @@ class GELU(Layer):
             from scipy.special import ndtr  # here, because SciPy is slow to load
 
             gate = ndtr(x)  # the area under the bell curve to the left of x
-        self.steps = {"gate": gate}
+        self.steps["gate"] = gate
         return x * gate
 
     def _backward(self, dy: Array) -> Array:
@@ -95,9 +98,11 @@ class GELU(Layer):
 class Softmax(Layer):
     """Turn scores into probabilities that sum to 1 along `axis`. A score of -inf gets probability 0."""
 
+    axis = Setting(one_axis)
+
     def __init__(self, axis: int = -1) -> None:
         super().__init__()
-        self.axis = one_axis(axis)
+        self.axis = axis
 
     def _forward(self, x: Array, training: bool) -> Array:
         largest = x.max(self.axis, keepdims=True)
@@ -105,7 +110,7 @@ class Softmax(Layer):
         shifted = x - largest  # same result, and exp cannot overflow
         exponentials = np.exp(shifted)
         total = exponentials.sum(self.axis, keepdims=True)
-        self.steps = {"shifted": shifted, "exponentials": exponentials, "total": total}
+        self.steps.update(shifted=shifted, exponentials=exponentials, total=total)
         return exponentials / total
 
     def _backward(self, dy: Array) -> Array:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nnlab.inputs.arrays import Array, require_shape
+from nnlab.inputs.assignments import Fixed, Setting
 from nnlab.inputs.masks import as_mask
-from nnlab.inputs.settings import Seed, as_random, whole
+from nnlab.inputs.settings import Seed, as_random, flag, whole
 from nnlab.layers.activations import Softmax
 from nnlab.layers.base import Layer
 from nnlab.layers.dense import weight_gradients
@@ -35,9 +36,11 @@ class MultiHeadAttention(Layer):
     (size, heads, depth), their biases (heads, depth), `W_output` (heads, depth, size) and `b_output` (size,).
     """
 
+    size, heads, depth, causal = Fixed(whole), Fixed(whole), Fixed(whole), Setting(flag)
+
     def __init__(self, size: int, heads: int, causal: bool = False, *, rng: Seed = None) -> None:
         super().__init__()
-        self.size, self.heads, self.causal = whole(size, "size"), whole(heads, "heads"), causal
+        self.size, self.heads, self.causal = size, heads, causal
         if size % heads:
             raise ValueError(f"heads={heads} must divide size={size}, since each head takes an equal share.")
         self.depth, random = self.size // self.heads, as_random(rng)
@@ -57,7 +60,7 @@ class MultiHeadAttention(Layer):
         blind = ~allowed.any(axis=-1, keepdims=True)  # a row of nothing but -inf has no softmax: give it 0
         weights = Softmax()(np.where(allowed | blind, scores, -np.inf)) * ~blind
         mixed = weights @ values
-        self.steps = dict(
+        self.steps.update(
             queries=queries, keys=keys, values=values, scores=scores, weights=weights, mixed=mixed
         )
         return self._dense(merge(mixed), "output")
@@ -73,7 +76,7 @@ class MultiHeadAttention(Layer):
         dx = self._dense_backward(merge(dqueries), self.input, "query")
         dx += self._dense_backward(merge(dkeys), self.input, "key")  # x was used three times
         dx += self._dense_backward(merge(dvalues), self.input, "value")
-        self.grads = {name: self.grads[name] for name in self.params}  # in the order of `params`
+        self.grads = {name: self.grads[name] for name in self.params if self.trainable}  # in their order
         return dx
 
     def _dense(self, x: Array, role: str) -> Array:
@@ -83,6 +86,7 @@ class MultiHeadAttention(Layer):
 
     def _dense_backward(self, dy: Array, x: Array, role: str) -> Array:
         W, b = self.params[f"W_{role}"], self.params[f"b_{role}"]
-        dW, db = weight_gradients(x, dy)
-        self.grads[f"W_{role}"], self.grads[f"b_{role}"] = dW.reshape(W.shape), db.reshape(b.shape)
+        if self.trainable:
+            dW, db = weight_gradients(x, dy)
+            self.grads[f"W_{role}"], self.grads[f"b_{role}"] = dW.reshape(W.shape), db.reshape(b.shape)
         return dy @ W.reshape(self.size, self.size).T

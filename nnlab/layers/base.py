@@ -1,42 +1,51 @@
-"""What every layer shares: a checked forward and backward pass, named arrays, and prediction in batches."""
+"""What every layer shares: one way to go forward and back, named arrays, and prediction in batches."""
 
 import copy
-from collections.abc import Iterator, Mapping, MutableMapping
-from contextlib import contextmanager
+from collections.abc import Mapping, MutableMapping
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nnlab.inputs import calls, frames
-from nnlab.inputs.arrays import Array, as_floats, as_samples
-from nnlab.inputs.settings import Axes, whole
-from nnlab.layers import weights
-from nnlab.layers.batch import require_independent_samples, rows_at_once
+from nnlab.inputs import frames
+from nnlab.inputs.arrays import Array, as_samples, read_only, rows_at_once
+from nnlab.inputs.assignments import Refused, Setting, Strict
+from nnlab.inputs.settings import Axes, flag, whole
+from nnlab.layers import passes, weights
 from nnlab.layers.parameters import Arrays
+from nnlab.layers.passes import Pass, under_way
 from nnlab.summary import Summary, describe, summarize
 
 
-class Layer:
+def _of_latest_pass(name: str) -> Any:
+    return property(attrgetter(f"latest.{name}"), lambda layer, value: setattr(layer.latest, name, value))
+
+
+class Layer(Strict):
     """One step of a network. A subclass puts its arrays in `params` and writes `_forward` and `_backward`.
 
     `params`, `grads` and `state` map names to live arrays: copy one to keep a snapshot. Parameters and state
     also read and assign as attributes. `steps` holds the intermediate values of the latest forward pass, in
     order, and `input` and `output` its two ends.
+
+    After `trainable = False`, the layer and all inside it keep their weights and have no `grads`, and batch
+    norm uses its stored statistics.
     """
 
     params: MutableMapping[str, Array]
     grads: MutableMapping[str, Array]
     state: MutableMapping[str, Array]
-    input: Any = None
-    output: Any = None
-    columns: list[Any] | None = None  # set by `fit` on a table, whose columns are then matched by name
-    fit_history: Any = None  # the History of the latest `fit`, also of one that was stopped
-    _in_batches = False  # true inside `predict`, where a sample's result must not depend on its batch
+    latest: Pass
+    input, output, steps = _of_latest_pass("input"), _of_latest_pass("output"), _of_latest_pass("steps")
+    trainable = Setting(flag)
+
+    # `fit` gives these to the model that it trains.
+    columns: list[Any] | None = None  # a table's columns are then matched by name
+    fit_history: Any = None  # also of a run that was stopped
 
     def __init__(self) -> None:
-        vars(self).update(params=Arrays(), grads={}, state=Arrays())
-        self.steps: dict[str, Array] = {}
+        vars(self).update(params=Arrays(), grads={}, state=Arrays(), latest=Pass(), trainable=True)
 
     def _forward(self, x: Array, training: bool) -> Array:
         raise NotImplementedError(f"{type(self).__name__} needs a _forward(self, x, training) method.")
@@ -46,43 +55,69 @@ class Layer:
 
     def forward(self, x: ArrayLike, training: bool = False, **options: Any) -> Array:
         """The output for `x`, in its float type. It is read-only because `backward` may need it."""
-        x = as_floats(x if self.columns is None else frames.arrange(x, "x", self.columns), "x").copy()
-        if options:
-            calls.require_options(self, options)
-        if self._in_batches:
-            require_independent_samples(self, x.ndim)
-        return self._run(x, training, **options)
-
-    def _run(self, x: Array, training: bool, **options: Any) -> Array:
-        """`forward` for an input that has been checked, and that nobody will change."""
-        latest = self.__dict__
-        latest["input"], latest["output"] = x, None  # a pass that fails leaves nothing to go back through
-        y = np.asarray(self._forward(self._lend(x), training, **options))
-        y = y.astype(x.dtype) if y.itemsize > x.itemsize and not self._takes_tokens() else y.view()
-        y.setflags(write=False)
-        latest["output"] = y
-        return y
+        outer = under_way.get()
+        latest = self.__dict__["latest"] = passes.begin(self, x, outer, options)
+        try:
+            under_way.set(latest)
+            y = np.asarray(self._forward(latest.input, training, **options))
+        except ValueError as error:
+            passes.explain(error, self, "x")
+            raise
+        finally:
+            under_way.set(outer)
+        if y.itemsize > latest.input.itemsize and not self._takes_tokens():
+            y = y.astype(latest.input.dtype)
+        if latest.added_loss and outer is not None:
+            outer.added_loss += latest.added_loss
+        latest.output = read_only(y)
+        return latest.output
 
     def __call__(self, x: ArrayLike, training: bool = False, **options: Any) -> Array:
         return self.forward(x, training, **options)
 
     def backward(self, dy: ArrayLike) -> Array:
         """From the loss's gradient at the latest output, fill `grads` and return that at the input."""
-        dx = self._backward(self._lend(calls.as_upstream(dy, self)))
-        if type(dx) is np.ndarray and dx.itemsize > self.input.itemsize:  # the pass worked in a wider type
-            grads, dx = self.__dict__["grads"], dx.astype(self.input.dtype)
+        outer, latest = under_way.get(), self.latest
+        dy = passes.as_upstream(dy, self, outer)
+        try:
+            under_way.set(latest)
+            dx = self._backward(dy)
+        except ValueError as error:
+            passes.explain(error, self, "dy")
+            raise
+        finally:
+            under_way.set(outer)
+        if not self.trainable:
+            weights.own(self, "grads").clear()
+        if type(dx) is np.ndarray and dx.itemsize > latest.input.itemsize:  # the pass worked in a wider type
+            grads, dx = weights.own(self, "grads"), dx.astype(latest.input.dtype)
             grads.update({name: np.asarray(gradient, dx.dtype) for name, gradient in grads.items()})
-        return dx
+        return dx.copy() if type(dx) is np.ndarray and not dx.flags.writeable else dx
+
+    def add_loss(self, term: float) -> None:
+        """In `_forward`, add a number to the batch's average loss. `_backward` must add its gradient."""
+        if np.size(term) != 1 or (running := under_way.get()) is None:
+            raise ValueError("add_loss takes one number, such as a mean over the batch, inside _forward.")
+        running.added_loss += float(np.sum(term))
+
+    @property
+    def added_loss(self) -> float:
+        """What this layer and those inside it gave to `add_loss` in its latest pass."""
+        return self.latest.added_loss
+
+    def share(self, name: str, other: "Layer", other_name: str = "", *, transposed: bool = False) -> None:
+        """Make the parameter `name` one array with that of `other`, which may call it `other_name`."""
+        weights.own(self).share(name, weights.own(other), other_name or name, transposed)
 
     def predict(self, X: ArrayLike, batch_size: int = 256) -> Array:
         """The outputs in inference mode, up to `batch_size` rows at once. It leaves `backward` alone."""
         X = as_samples(X, "X", self.columns)
         size = rows_at_once(X, whole(batch_size, "batch_size"))
-        with in_batches(self):
+        with passes.in_batches(self):
             return np.concatenate([self.forward(X[start : start + size]) for start in range(0, len(X), size)])
 
     def get_weights(self) -> dict[str, Array]:
-        """Copies of `params` and `state`, by name. Save them with `np.savez(file, **arrays)`."""
+        """Copies of `params` and `state` by name, and the `columns` of a model that was fitted on a table."""
         return weights.copies(self)
 
     def set_weights(self, arrays: Mapping[str, ArrayLike]) -> None:
@@ -120,45 +155,48 @@ class Layer:
         """The axes whose positions the layer mixes at inference, or holds separate parameters for."""
         return ()
 
-    def _lend(self, array: Array) -> Array:
-        """nnlab's layers never write into what they are handed. One of your own may, so it gets a copy."""
-        return array if type(self).__module__.startswith("nnlab.layers") else array.copy()
-
     def __getattr__(self, name: str) -> Any:
         for kind in ("params", "state"):
-            if name in self.__dict__.get(kind, ()):
+            if kind in self.__dict__ and name in self.__dict__[kind].slots:
                 return self.__dict__[kind][name]
-        raise calls.no_attribute(self, name)
+        raise self._unknown(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        for kind in ("params", "state"):
-            if name in self.__dict__.get(kind, ()):
-                self.__dict__[kind][name] = value
-                return
-        object.__setattr__(self, name, value)
+        mine = self.__dict__
+        if "latest" not in mine:  # before Layer.__init__
+            return super().__setattr__(name, value)
+        for arrays in (mine["params"], mine["state"]):
+            if name in arrays.slots:
+                arrays[name] = value
+                return None
+        if name in ("params", "state"):
+            return getattr(self, name).update(value)
+        super().__setattr__(name, frames.as_names(value) if name == "columns" else value)
+        if name in mine:
+            mine["latest"].attributes[name] = mine[name]
+        if name == "trainable":
+            mine["grads"].clear()
+            for part in self.parts().values():
+                part.trainable = value
+        return None
+
+    def _unknown(self, name: str, *arrays: str) -> Refused:
+        if "params" not in vars(self):
+            return Refused(f"The __init__ of {type(self).__name__} must start with super().__init__().")
+        return super()._unknown(name, *weights.own(self), *weights.own(self, "state"))
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the weights and settings, and nothing of the data that last went through."""
-        return vars(self) | dict(input=None, output=None, steps={}, grads={}, fit_history=None, _outputs=[])
+        return vars(self) | dict(latest=Pass(), grads={}, fit_history=None)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(dict(latest=Pass(), trainable=True) | state)  # a pickle of 0.2.0 has neither
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Unlike a pickle, a copy keeps the latest pass."""
+        """A copy keeps the latest pass, so that it can go backward too."""
         other = memo[id(self)] = object.__new__(type(self))
         vars(other).update(copy.deepcopy(vars(self), memo))
         return other
 
     def __repr__(self) -> str:
         return describe(self)
-
-
-@contextmanager
-def in_batches(model: Layer) -> Iterator[None]:
-    """Run `model` on pieces of a data set. Afterwards each layer remembers the pass that it did before."""
-    before = {layer: vars(layer).copy() for layer in model.walk()}
-    for layer in before:
-        vars(layer).update(steps={}, _in_batches=True)
-    try:
-        yield
-    finally:
-        for layer, attributes in before.items():
-            layer.__dict__ = attributes

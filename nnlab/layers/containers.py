@@ -3,23 +3,25 @@
 from collections.abc import Iterable
 from typing import Any
 
-from numpy.typing import ArrayLike
-
-from nnlab.inputs import calls
 from nnlab.inputs.arrays import Array
+from nnlab.inputs.assignments import Setting
+from nnlab.inputs.settings import an_instance
 from nnlab.layers.base import Layer
-from nnlab.layers.parameters import NestedArrays
-from nnlab.layers.weights import layers_among
+from nnlab.layers.passes import require_each_once
+from nnlab.layers.weights import NestedArrays, layers_among
 
 
 def _nested(kind: str) -> Any:
     def view(self: Layer) -> NestedArrays:
         if kind not in vars(self):
             raise AttributeError(kind)
-        parts = {name: getattr(part, kind) for name, part in self.parts().items()}
-        return NestedArrays(vars(self)[kind], parts)
+        return NestedArrays(self, kind)
 
     return property(view)
+
+
+def _a_layer(value: Any, name: str) -> Layer:
+    return an_instance(value, Layer, name)
 
 
 class Container(Layer):
@@ -30,37 +32,24 @@ class Container(Layer):
 
     params, grads, state = _nested("params"), _nested("grads"), _nested("state")
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._outputs: list[tuple[Layer, Array]] = []
-
     def parts(self) -> dict[str, Layer]:
         return layers_among(vars(self))
-
-    def forward(self, x: ArrayLike, training: bool = False, **options: Any) -> Array:
-        inner = calls.each_once(self.walk()[1:])
-        y = super().forward(x, training, **options)
-        self._outputs = [(layer, layer.output) for layer in inner]
-        return y
-
-    def backward(self, dy: ArrayLike) -> Array:
-        if self.output is not None:
-            calls.require_same_pass(self._outputs)
-        return super().backward(dy)
 
 
 class Sequential(Container):
     """Layers applied one after another. `steps` holds each one's output."""
 
+    layers = Setting(lambda layers, _: [_a_layer(layer, "Each layer") for layer in layers])
+
     def __init__(self, layers: Iterable[Layer]) -> None:
         super().__init__()
-        self.layers = [calls.an_instance(layer, Layer, "Each layer") for layer in layers]
-        calls.each_once(self.walk())
+        self.layers = layers
+        require_each_once(self.walk())
+        self.columns = self.layers[0].columns if self.layers else None
 
     def _forward(self, x: Array, training: bool) -> Array:
-        self.steps = steps = {}
         for index, layer in enumerate(self.layers):
-            x = steps[str(index)] = layer.forward(x, training)
+            x = self.steps[str(index)] = layer.forward(x, training)
         return x
 
     def _backward(self, dy: Array) -> Array:
@@ -78,10 +67,11 @@ class Residual(Container):
     Where `layer` changes the shape, a `shortcut` brings x to that shape: shortcut(x) + layer(x).
     """
 
+    layer, shortcut = Setting(_a_layer), Setting(_a_layer, optional=True)
+
     def __init__(self, layer: Layer, shortcut: Layer | None = None) -> None:
         super().__init__()
-        self.layer = calls.an_instance(layer, Layer, "layer")
-        self.shortcut = None if shortcut is None else calls.an_instance(shortcut, Layer, "shortcut")
+        self.layer, self.shortcut = layer, shortcut
 
     def _forward(self, x: Array, training: bool) -> Array:
         branch = self.layer.forward(x, training)
@@ -91,7 +81,7 @@ class Residual(Container):
                 f"Residual cannot add shape {branch.shape}, from {self.layer!r}, to shape {skipped.shape}. "
                 "Give it a layer that keeps the shape, or a shortcut that changes it in the same way."
             )
-        self.steps = {"branch": branch}
+        self.steps["branch"] = branch
         return skipped + branch
 
     def _backward(self, dy: Array) -> Array:

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nnlab.inputs.arrays import Array, require_shape
-from nnlab.inputs.settings import Seed, as_random, pair, whole
+from nnlab.inputs.assignments import Fixed
+from nnlab.inputs.settings import Seed, as_random, flag, pair, whole
 from nnlab.layers.base import Layer
 from nnlab.layers.dense import weight_gradients
 from nnlab.layers.parameters import first_weights
@@ -16,6 +17,8 @@ class Conv2D(SlidingWindow):
 
     `W` starts as `init` says, "glorot" or "he". With `use_bias=False` there is no `b`.
     """
+
+    in_channels, out_channels, kernel_size, use_bias = Fixed(whole), Fixed(whole), Fixed(pair), Fixed(flag)
 
     def __init__(
         self,
@@ -30,9 +33,9 @@ class Conv2D(SlidingWindow):
         rng: Seed = None,
     ) -> None:
         super().__init__(stride, padding)
-        self.in_channels = whole(in_channels, "in_channels")
-        self.out_channels, self.use_bias = whole(out_channels, "out_channels"), use_bias
-        self.kernel_size = height, width = pair(kernel_size, "kernel_size")
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.kernel_size, self.use_bias = kernel_size, use_bias
+        height, width = self.kernel_size
         shape, area = (height, width, in_channels, out_channels), height * width
         self.params["W"] = first_weights(shape, area * in_channels, area * out_channels, as_random(rng), init)
         if use_bias:
@@ -46,19 +49,20 @@ class Conv2D(SlidingWindow):
         windows = sliding_window_view(padded, self.kernel_size, axis=(1, 2))[:, ::down, ::across]
         windows = windows.transpose(0, 1, 2, 4, 5, 3)  # (N, rows, columns, height, width, C), to match W
         patches = windows.reshape(-1, len(kernel))  # one row for each window
-        self.steps = {"padded": padded, "windows": windows, "patches": patches}
+        self.steps.update(padded=padded, windows=windows, patches=patches)
         y = (patches @ kernel).reshape(*windows.shape[:3], self.out_channels)
         return y + self.params["b"] if self.use_bias else y
 
     def _backward(self, dy: Array) -> Array:
-        self.fill_grads(dy)
+        if self.trainable:
+            self.fill_grads(dy)
         rows = dy.reshape(-1, self.out_channels)  # one row for each window
         weights = self.params["W"].reshape(-1, self.in_channels, self.out_channels)  # a matrix for each cell
         dcells = ((rows @ W.T).reshape(*dy.shape[:3], -1) for W in weights)  # dpatches, a cell at a time
         return self._add_back(dcells, self.kernel_size)
 
     def fill_grads(self, dy: Array) -> None:
-        """The half of the backward pass that a model's first layer needs."""
+        """The half of the backward pass that the first layer to learn needs."""
         dkernel, db = weight_gradients(self.steps["patches"], dy)  # as in a dense layer
         self.grads["W"] = dkernel.reshape(self.params["W"].shape)
         if self.use_bias:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nnlab.inputs.arrays import Array, as_indices, require_shape
+from nnlab.inputs.assignments import Fixed
 from nnlab.inputs.settings import Seed, as_random, whole
 from nnlab.layers.base import Layer
 
@@ -12,20 +13,23 @@ START = 0.05  # Keras draws embeddings uniformly within this distance of zero
 class Embedding(Layer):
     """Replace each token number with its row of `W` (vocabulary, size)."""
 
+    vocabulary, size = Fixed(whole), Fixed(whole)
+
     def __init__(self, vocabulary: int, size: int, *, rng: Seed = None) -> None:
         super().__init__()
-        self.vocabulary, self.size = whole(vocabulary, "vocabulary"), whole(size, "size")
+        self.vocabulary, self.size = vocabulary, size
         self.params["W"] = as_random(rng).uniform(-START, START, (vocabulary, size))
 
     def _forward(self, x: Array, training: bool) -> Array:
         tokens = as_indices(x, self.vocabulary, "x", "Number the tokens from 0, or use a larger vocabulary.")
-        self.steps = {"tokens": tokens}
+        self.steps["tokens"] = tokens
         return self.params["W"][tokens]
 
     def _backward(self, dy: Array) -> Array:
-        dW = np.zeros(self.params["W"].shape)  # in float64, since a long sum drifts in float32
-        np.add.at(dW, self.steps["tokens"], dy.astype(np.float64))  # a token collects from each of its uses
-        self.grads["W"] = dW.astype(dy.dtype)
+        if self.trainable:
+            dW = np.zeros(self.params["W"].shape)  # in float64, since a long sum drifts in float32
+            np.add.at(dW, self.steps["tokens"], dy.astype(np.float64))  # a token collects from each use
+            self.grads["W"] = dW.astype(dy.dtype)
         return np.zeros_like(self.input)  # tokens are whole numbers and cannot be nudged
 
     def _takes_tokens(self) -> bool:
@@ -35,9 +39,11 @@ class Embedding(Layer):
 class PositionEmbedding(Layer):
     """Add row t of `W` (length, size) to position t of each sequence."""
 
+    length, size = Fixed(whole), Fixed(whole)
+
     def __init__(self, length: int, size: int, *, rng: Seed = None) -> None:
         super().__init__()
-        self.length, self.size = whole(length, "length"), whole(size, "size")
+        self.length, self.size = length, size
         self.params["W"] = as_random(rng).uniform(-START, START, (length, size))
 
     def _forward(self, x: Array, training: bool) -> Array:

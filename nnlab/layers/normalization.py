@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nnlab.inputs.arrays import Array, as_finite, require_rank
-from nnlab.inputs.settings import Axes, axis_set, number, resolve_axes, whole
+from nnlab.inputs.assignments import Fixed, Setting
+from nnlab.inputs.settings import Axes, axis_set, fraction, not_negative, resolve_axes, whole
 from nnlab.layers.sizing import SizedByInput, other_axes
 
 
@@ -47,6 +48,10 @@ class BatchNorm(SizedByInput):
     `moving_variance`, which inference uses. All four arrays span the kept axes.
     """
 
+    axes, epsilon = Setting(axis_set, optional=True), Setting(not_negative)
+    momentum = Setting(lambda value, name: 1.0 if value == 1 else fraction(value, name))
+    scale = Fixed(lambda value, _: value, "It is where gamma starts: set gamma.")
+    offset = Fixed(lambda value, _: value, "It is where beta starts: set beta.")
     measuring = False  # true while `fit` measures the statistics of the trained network
     used_the_batch = False  # whether the latest pass took its statistics from the batch
 
@@ -59,16 +64,15 @@ class BatchNorm(SizedByInput):
         momentum: float = 0.99,
     ) -> None:
         super().__init__()
-        self.axes = None if axes is None else axis_set(axes)
-        self.scale, self.offset, self.epsilon = scale, offset, number(epsilon, "epsilon", least=0)
-        self.momentum = 1.0 if momentum == 1 else number(momentum, "momentum", least=0, below=1)
+        self.axes, self.scale, self.offset = axes, scale, offset
+        self.epsilon, self.momentum = epsilon, momentum
         self.params.update(gamma=as_finite(scale, "scale", ""), beta=as_finite(offset, "offset", ""))
         self.state.update(moving_mean=np.zeros(()), moving_variance=np.ones(()))
 
     def _forward(self, x: Array, training: bool) -> Array:
         axes, momentum = self._reduced_axes(x.ndim), self.momentum
         gamma, beta, moving_mean, moving_variance = self._lined_up(x.shape, axes)
-        self.used_the_batch = training or self.measuring
+        self.used_the_batch = self.trainable and (training or self.measuring)
         if self.used_the_batch:
             steps = normalize(x, axes, self.epsilon)
             moving_mean[...] = momentum * moving_mean + (1 - momentum) * steps["mean"]
@@ -98,9 +102,11 @@ class BatchNorm(SizedByInput):
 class SampleNorm(SizedByInput):
     """Normalize each sample by itself, in training and inference alike. A subclass says over what."""
 
+    epsilon = Setting(not_negative)
+
     def __init__(self, epsilon: float) -> None:
         super().__init__()
-        self.epsilon = number(epsilon, "epsilon", least=0)
+        self.epsilon = epsilon
         self.params.update(gamma=np.ones(()), beta=np.zeros(()))
 
     def _grouped(self, x: Array) -> tuple[Array, Axes]:
@@ -135,9 +141,11 @@ class SampleNorm(SizedByInput):
 class LayerNorm(SampleNorm):
     """Normalize each sample over `axes`, which `gamma` and `beta` span (Ba, Kiros and Hinton, 2016)."""
 
+    axes = Setting(axis_set)
+
     def __init__(self, axes: int | Axes = -1, epsilon: float = 1e-3) -> None:
         super().__init__(epsilon)
-        self.axes = axis_set(axes)
+        self.axes = axes
 
     def _grouped(self, x: Array) -> tuple[Array, Axes]:
         return x, resolve_axes(self.axes, x.ndim)
@@ -160,9 +168,11 @@ class InstanceNorm(SampleNorm):
 class GroupNorm(SampleNorm):
     """Normalize each sample over its positions and a group of adjacent channels (Wu and He, 2018)."""
 
+    groups = Setting(whole)
+
     def __init__(self, groups: int, epsilon: float = 1e-3) -> None:
         super().__init__(epsilon)
-        self.groups = whole(groups, "groups")
+        self.groups = groups
 
     def _grouped(self, x: Array) -> tuple[Array, Axes]:
         require_rank(x.ndim, 2, "(N, ..., C)", self)
@@ -178,9 +188,11 @@ class GroupNorm(SampleNorm):
 class RMSNorm(SizedByInput):
     """Layer norm with no mean taken out and no `beta` (Zhang and Sennrich, 2019)."""
 
+    axes, epsilon = Setting(axis_set), Setting(not_negative)
+
     def __init__(self, axes: int | Axes = -1, epsilon: float = 1e-6) -> None:
         super().__init__()
-        self.axes, self.epsilon = axis_set(axes), number(epsilon, "epsilon", least=0)
+        self.axes, self.epsilon = axes, epsilon
         self.params["gamma"] = np.ones(())
 
     def _forward(self, x: Array, training: bool) -> Array:
@@ -188,7 +200,7 @@ class RMSNorm(SizedByInput):
         mean_square = (x.astype(np.float64) ** 2).mean(self.axes, keepdims=True)  # float32 could overflow
         deviation = np.sqrt(mean_square + self.epsilon)
         normalized = x / deviation
-        self.steps = {"mean_square": mean_square, "deviation": deviation, "normalized": normalized}
+        self.steps.update(mean_square=mean_square, deviation=deviation, normalized=normalized)
         return gamma * normalized
 
     def _backward(self, dy: Array) -> Array:

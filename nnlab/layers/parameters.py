@@ -1,12 +1,14 @@
 """Where a layer's named arrays live, and how they start out."""
 
 from collections.abc import Iterator, MutableMapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nnlab.inputs.arrays import Array, as_floats
+from nnlab.inputs.assignments import Refused, from_a_method
 from nnlab.inputs.settings import Random
 
 
@@ -22,58 +24,68 @@ def first_weights(
     raise ValueError(f'init must be "glorot" or "he", but is {init!r}.')
 
 
-class Arrays(dict[str, Array]):
+@dataclass(eq=False)
+class Slot:
+    """The place of one array. Layers that share an array hold the same slot, so an assignment reaches all."""
+
+    array: Array
+
+
+class Arrays(MutableMapping[str, Array]):
     """Arrays by name. An assignment stores a copy, so training never writes into the caller's array."""
 
+    slots: dict[str, Slot]
+    transposed: set[str]  # the names under which a shared array is seen transposed
     sized = True  # false in a normalization, until its first input has given the arrays their shape
+    named_by_layer = False  # then the layer reads no other names
 
-    def __setitem__(self, name: str, value: ArrayLike) -> None:
-        current = self.get(name)
-        if value is current:  # `layer.W -= step` has already changed it in place
-            return
-        array = as_floats(value, name)
-        shape = current.shape if current is not None and self.sized else array.shape
-        if array.shape not in (shape, ()):
-            raise ValueError(
-                f"{name} has shape {shape} and cannot take values of shape {array.shape}. "
-                "Reshape or transpose them, or build a layer of that size."
-            )
-        super().__setitem__(name, np.full(shape, array))
-
-    def update(self, *others: Any, **named: ArrayLike) -> None:
-        for name, value in dict(*others, **named).items():
-            self[name] = value
-
-
-class NestedArrays(MutableMapping[str, Array]):
-    """A live view of a container's own arrays and those of its layers, with names such as "0.W"."""
-
-    def __init__(self, own: MutableMapping[str, Array], parts: dict[str, MutableMapping[str, Array]]) -> None:
-        self._homes = {f"{part}.": arrays for part, arrays in parts.items()} | {"": own}
-
-    def _find(self, name: str) -> tuple[MutableMapping[str, Array], str]:
-        prefix = next(prefix for prefix in self._homes if name.startswith(prefix))
-        if not prefix and "." in name:
-            raise KeyError(name)
-        return self._homes[prefix], name.removeprefix(prefix)
+    def __new__(cls) -> Self:
+        self = super().__new__(cls)
+        self.slots, self.transposed = {}, set()  # here, since unpickling calls no __init__
+        return self
 
     def __getitem__(self, name: str) -> Array:
-        arrays, inner_name = self._find(name)
-        return arrays[inner_name]
+        array = self.slots[name].array
+        return array.T if name in self.transposed else array
 
-    def __setitem__(self, name: str, value: Array) -> None:
-        arrays, inner_name = self._find(name)
-        arrays[inner_name] = value
+    def __setitem__(self, name: str, value: ArrayLike) -> None:
+        array = as_floats(value, name)
+        if name not in self.slots:
+            if from_a_method():
+                self.named_by_layer = True
+            elif self.named_by_layer:
+                raise Refused(f"The layer has no array called {name!r}. You can set: {', '.join(self)}.")
+            self.slots[name] = Slot(np.array(array, order="C"))
+        elif array is not self[name]:  # `layer.W -= step` has already changed it in place
+            shape = self[name].shape if self.sized else array.shape
+            if array.shape not in (shape, ()):
+                raise ValueError(
+                    f"{name} has shape {shape} and cannot take values of shape {array.shape}. "
+                    "Reshape or transpose them, or build a layer of that size."
+                )
+            array = np.broadcast_to(array, shape)
+            self.slots[name].array = np.array(array.T if name in self.transposed else array, order="C")
 
     def __delitem__(self, name: str) -> None:
-        arrays, inner_name = self._find(name)
-        del arrays[inner_name]
+        del self.slots[name]
 
     def __iter__(self) -> Iterator[str]:
-        return (prefix + name for prefix, arrays in self._homes.items() for name in arrays)
+        return iter(self.slots)
 
     def __len__(self) -> int:
-        return sum(map(len, self._homes.values()))
+        return len(self.slots)
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+    def copy(self) -> dict[str, Array]:
+        return dict(self)
+
+    def share(self, name: str, other: "Arrays", other_name: str, transposed: bool) -> None:
+        theirs = other[other_name].T if transposed else other[other_name]
+        if name not in self or (self.sized and self[name].shape != theirs.shape):
+            self[name] = theirs  # which refuses a wrong name or shape
+        self.slots[name] = other.slots[other_name]
+        self.transposed -= {name}
+        if transposed != (other_name in other.transposed):
+            self.transposed.add(name)

@@ -5,13 +5,16 @@ from functools import reduce
 import numpy as np
 
 from nnlab.inputs.arrays import Array, require_shape
-from nnlab.inputs.settings import pair
+from nnlab.inputs.assignments import Fixed
+from nnlab.inputs.settings import as_padding, pair
 from nnlab.layers.base import Layer
 from nnlab.layers.windows import Size, SlidingWindow
 
 
 class Pool2D(SlidingWindow):
     """One value for each window of each channel. By default the windows do not overlap."""
+
+    size, padding = Fixed(pair), Fixed(as_padding)
 
     def __init__(self, size: Size = 2, stride: Size | None = None, padding: str | int = "valid") -> None:
         size = pair(size, "size")
@@ -29,7 +32,7 @@ class MaxPool2D(Pool2D):
     def _forward(self, x: Array, training: bool) -> Array:
         require_shape(x, self, "N", "H", "W", "C")
         padded = self._pad(x, self.size, fill=-np.inf)  # padding never wins
-        self.steps = {"padded": padded}
+        self.steps["padded"] = padded
         return reduce(np.maximum, self._cells(padded, self.size))  # the larger of two, cell after cell
 
     def _backward(self, dy: Array) -> Array:
@@ -48,7 +51,7 @@ class AvgPool2D(Pool2D):
         padded = self._pad(x, self.size, fill=0)
         is_pixel = self._pad(np.ones_like(x[:1, :, :, :1]), self.size, fill=0)
         count = reduce(np.add, self._cells(is_pixel, self.size))
-        self.steps = {"padded": padded, "count": count}
+        self.steps.update(padded=padded, count=count)
         return reduce(np.add, self._cells(padded, self.size)) / count
 
     def _backward(self, dy: Array) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nnlab.inputs.arrays import Array, require_shape
+from nnlab.inputs.assignments import Fixed
 from nnlab.inputs.settings import Seed, as_random, whole
 from nnlab.layers.activations import sigmoid
 from nnlab.layers.base import Layer
@@ -18,9 +19,11 @@ def one_step_earlier(states: Array) -> Array:
 class Recurrent(Layer):
     """Every step computes z = x @ W + h @ U + b from its input x and the state h of the step before."""
 
+    input_size, size = Fixed(whole), Fixed(whole)
+
     def __init__(self, input_size: int, size: int, blocks: int, rng: Seed) -> None:
         super().__init__()
-        self.input_size, self.size = whole(input_size, "input_size"), whole(size, "size")
+        self.input_size, self.size = input_size, size
         width, random = blocks * size, as_random(rng)
         self.params["W"] = first_weights((input_size, width), input_size, width, random)
         # As in Keras, U's rows start at right angles and of length 1, so that h @ U keeps the length of h.
@@ -35,9 +38,10 @@ class Recurrent(Layer):
 
     def _through_weights(self, dz: Array) -> Array:
         """dx. Every step used the same W, U and b, so the steps' gradients add up."""
-        self.grads["W"], db = weight_gradients(self.input, dz)
-        self.grads["U"], _ = weight_gradients(one_step_earlier(self.steps["h"]), dz)
-        self.grads["b"] = db
+        if self.trainable:
+            dW, db = weight_gradients(self.input, dz)
+            dU, _ = weight_gradients(one_step_earlier(self.steps["h"]), dz)
+            self.grads.update(W=dW, U=dU, b=db)
         return dz @ self.params["W"].T
 
 

@@ -7,26 +7,28 @@ import numpy as np
 from nnlab.inputs.arrays import Array
 from nnlab.inputs.settings import Axes, resolve_axes
 from nnlab.layers.base import Layer
-from nnlab.layers.weights import own_arrays
+from nnlab.layers.parameters import Arrays
 
 
 class SizedByInput(Layer):
     """Until the first call each array is a single number, or has whatever shape was assigned to it."""
 
+    params: Arrays
+    state: Arrays
+
     def __init__(self) -> None:
         super().__init__()
-        for arrays in own_arrays(self):
-            arrays.sized = False
+        self.params.sized = self.state.sized = False
 
     @property
     def built(self) -> bool:
         """Whether the first call has given the arrays their shape."""
-        return own_arrays(self)[0].sized
+        return self.params.sized
 
     def _lined_up(self, x_shape: tuple[int, ...], shared: Axes) -> list[Array]:
         """Views of the parameters and the state that broadcast against x, with size 1 on `shared` axes."""
         shape, lined_up = _shapes(x_shape, shared)
-        params, state = own_arrays(self)
+        params, state = self.params, self.state
         if not params.sized:
             self._build(shape)
         if params["gamma"].shape != shape:
@@ -34,7 +36,7 @@ class SizedByInput(Layer):
                 f"x has shape {x_shape}, which needs gamma of shape {shape}, but {self!r} made gamma with "
                 f"shape {params['gamma'].shape} at its first call. Use a new layer for this input."
             )
-        return [array.reshape(lined_up) for array in (*params.values(), *state.values())]
+        return [arrays[name].reshape(lined_up) for arrays in (params, state) for name in arrays]
 
     def _build(self, shape: tuple[int, ...]) -> None:
         for name, start in {**self.params, **self.state}.items():
@@ -43,7 +45,7 @@ class SizedByInput(Layer):
                     f"{name} was given shape {start.shape}, but for this input {self!r} needs shape "
                     f"{shape}. Give one number, or one for each position on the axes that it spans."
                 )
-        for arrays in own_arrays(self):
+        for arrays in (self.params, self.state):
             arrays.update({name: np.full(shape, start) for name, start in arrays.items()})
             arrays.sized = True
 

@@ -1,25 +1,91 @@
-"""A model's parameters and state as one dict, for saving and restoring."""
+"""The arrays of a whole model, under names such as "2.layer.W". A shared array has one name, its first."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nnlab.inputs.arrays import Array, as_floats
-from nnlab.layers.parameters import Arrays
+from nnlab.inputs import frames
+from nnlab.inputs.arrays import Array, as_floats, read_only
+from nnlab.inputs.assignments import Refused, from_a_method
+
+Uses = list[tuple[Any, str]]  # each layer that holds an array, with its own name for it
+COLUMNS = "(columns)"  # among the weights of a model that was fitted on a table
 
 
-def own_arrays(layer: Any) -> tuple[Arrays, Arrays]:
-    """The `params` and `state` of `layer` itself, without those of the layers inside it."""
-    return vars(layer)["params"], vars(layer)["state"]
+def own(layer: Any, kind: str = "params") -> Any:
+    """The `params`, `state` or `grads` of `layer` itself, without those of the layers inside it."""
+    return layer.__dict__[kind]
 
 
 def named_layers(model: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each layer of `model`, after the start of its arrays' names, such as "2.layer."."""
-    yield prefix, model
+    """Each layer of `model`, after the layers inside it, with the start of its arrays' names."""
     for name, part in model.parts().items():
         yield from named_layers(part, f"{prefix}{name}.")
+    yield prefix, model
+
+
+def find_arrays(model: Any, kind: str = "params") -> dict[str, Uses]:
+    found: dict[Any, tuple[str, Uses]] = {}
+    for prefix, layer in named_layers(model):
+        for name, slot in own(layer, kind).slots.items():
+            found.setdefault(slot, (prefix + name, []))[1].append((layer, name))
+    return dict(found.values())
+
+
+def trainable_parameters(model: Any) -> dict[str, Uses]:
+    found = find_arrays(model)
+    for name, uses in found.items():
+        if len({layer.trainable for layer, _ in uses}) > 1:
+            raise ValueError(f"{name} is shared by a frozen layer and a trainable one. Set both the same.")
+    return {name: uses for name, uses in found.items() if uses[0][0].trainable}
+
+
+def gradient(uses: Uses) -> Array:
+    """A shared array collects a gradient from each of its uses."""
+    first, first_name = uses[0]
+    total = own(first, "grads")[first_name]
+    for layer, name in uses[1:]:
+        part = own(layer, "grads")[name]
+        same_way_round = (name in own(layer).transposed) == (first_name in own(first).transposed)
+        total = read_only(total + (part if same_way_round else part.T))
+    return total
+
+
+class NestedArrays(MutableMapping[str, Array]):
+    """A live view of the `params`, `state` or `grads` of a container and the layers inside it."""
+
+    def __init__(self, model: Any, kind: str) -> None:
+        self._model, self._kind = model, kind
+        self._uses = find_arrays(model, "params" if kind == "grads" else kind)
+
+    def __getitem__(self, name: str) -> Array:
+        uses = self._uses.get(name, [(self._model, name)])
+        return gradient(uses) if self._kind == "grads" else own(uses[0][0], self._kind)[uses[0][1]]
+
+    def __setitem__(self, name: str, value: Array) -> None:
+        if name not in self._uses and not from_a_method():
+            raise Refused(f"The model has no array called {name!r} among {list(self._uses)!r:.400}.")
+        (layer, key), *others = self._uses.setdefault(name, [(self._model, name)])
+        own(layer, self._kind)[key] = value
+        for layer, key in others if self._kind == "grads" else []:  # so that the sum is `value`
+            own(layer, "grads")[key] = np.zeros_like(own(layer)[key])
+
+    def __delitem__(self, name: str) -> None:
+        for layer, key in self._uses.pop(name):
+            del own(layer, self._kind)[key]
+
+    def __iter__(self) -> Iterator[str]:
+        held = self._uses.items()
+        return (name for name, uses in held if all(key in own(layer, self._kind) for layer, key in uses))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
 
 
 def layers_among(values: Mapping[Any, Any]) -> dict[str, Any]:
@@ -28,7 +94,7 @@ def layers_among(values: Mapping[Any, Any]) -> dict[str, Any]:
     for name, value in values.items():
         if hasattr(type(value), "walk") and hasattr(type(value), "_backward"):
             found[str(name)] = value
-        elif isinstance(value, list | tuple | dict) and name not in ("_outputs", "steps"):
+        elif isinstance(value, list | tuple | dict) and name != "columns":
             inner = layers_among(value if isinstance(value, dict) else dict(enumerate(value)))
             found |= {f"{name}.{inner_name}": layer for inner_name, layer in inner.items()}
     return found
@@ -36,28 +102,30 @@ def layers_among(values: Mapping[Any, Any]) -> dict[str, Any]:
 
 def require_all_found(model: Any) -> None:
     """Refuse a model with weights that would be neither trained nor saved."""
-    known = {id(array) for array in model.params.values()}
-    for layer in model.walk():
+    known = set(model.walk())
+    for layer in known:
         for name, inner in layers_among(vars(layer)).items():
-            if not known.issuperset(map(id, inner.params.values())):
+            if inner not in known and inner.params:
                 raise ValueError(
                     f"{type(layer).__name__} holds {inner!r} as {name}, whose weights would be neither "
                     "trained nor saved. Make it a subclass of nnlab.Container, which finds its layers."
                 )
 
 
-def _homes(model: Any) -> dict[str, tuple[Arrays, str]]:
+def _homes(model: Any) -> dict[str, tuple[Any, str]]:
     require_all_found(model)
-    return {
-        prefix + name: (home, name)
-        for prefix, layer in named_layers(model)
-        for home in own_arrays(layer)
-        for name in home
-    }
+    named = [
+        (prefix, own(layer, kind)) for prefix, layer in named_layers(model) for kind in ("params", "state")
+    ]
+    once = find_arrays(model) | find_arrays(model, "state")
+    return {prefix + key: (home, key) for prefix, home in named for key in home if prefix + key in once}
 
 
 def copies(model: Any) -> dict[str, Array]:
-    return {name: np.array(home[key]) for name, (home, key) in _homes(model).items()}
+    arrays = {name: np.array(home[key]) for name, (home, key) in _homes(model).items()}
+    if model.columns is not None:  # as numbers, so that the names survive np.savez and astype
+        arrays[COLUMNS] = np.array(list(frames.names_as_json(model.columns).encode()), np.uint8)
+    return arrays
 
 
 def assign(model: Any, arrays: Mapping[str, ArrayLike]) -> None:
@@ -67,7 +135,8 @@ def assign(model: Any, arrays: Mapping[str, ArrayLike]) -> None:
             f"set_weights takes a dict of arrays by name, or np.load(file), but got {arrays!r:.60}."
         )
     homes = _homes(model)
-    missing, extra = [n for n in homes if n not in arrays], [n for n in arrays if n not in homes]
+    missing = [name for name in homes if name not in arrays]
+    extra = [name for name in arrays if name not in homes and name != COLUMNS]
     if missing or extra:
         raise ValueError(
             f"The arrays do not fit this model. Missing: {missing}. Extra: {extra}. Build the model with "
@@ -77,12 +146,26 @@ def assign(model: Any, arrays: Mapping[str, ArrayLike]) -> None:
     shapes: dict[str, tuple[int, ...]] = {}
     for name, (home, key) in homes.items():
         # A normalization that was never called has no size yet, but its arrays all share one shape.
-        sized = getattr(home, "sized", True)
-        shape = home[key].shape if sized else shapes.setdefault(name.removesuffix(key), given[name].shape)
+        shape = (
+            home[key].shape if home.sized else shapes.setdefault(name.removesuffix(key), given[name].shape)
+        )
         if given[name].shape != shape:
             raise ValueError(
                 f"{name} has shape {given[name].shape}, but the model needs {shape}. Build the model with "
                 "the sizes that it was saved with."
             )
+    if COLUMNS in arrays:
+        model.columns = _column_names(np.asarray(arrays[COLUMNS]))
     for name, (home, key) in homes.items():
         home[key] = given[name]
+
+
+def _column_names(codes: Array) -> list[Any]:
+    try:
+        if (codes == codes.astype(np.uint8)).all():
+            return frames.names_from_json(codes.astype(np.uint8).tobytes())
+    except (json.JSONDecodeError, UnicodeError):
+        pass
+    raise ValueError(
+        f"{COLUMNS} holds the names of the model's columns, and has been changed. Leave it as it is."
+    )

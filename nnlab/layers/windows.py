@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from nnlab.inputs.arrays import Array
+from nnlab.inputs.assignments import Setting
 from nnlab.inputs.settings import as_padding, pair
 from nnlab.layers.base import Layer
 
@@ -15,9 +16,11 @@ Size = int | tuple[int, int]
 class SlidingWindow(Layer):
     """The geometry that convolution and pooling share."""
 
+    stride, padding = Setting(pair), Setting(as_padding)
+
     def __init__(self, stride: Size, padding: str | int) -> None:
         super().__init__()
-        self.stride, self.padding = pair(stride, "stride"), as_padding(padding)
+        self.stride, self.padding = stride, padding
 
     def _cells(self, padded: Array, size: tuple[int, int]) -> list[Array]:
         """For each cell of the window, in reading order, what it passes over: (N, rows, columns, C)."""

@@ -98,9 +98,10 @@ def test_saved_weights_are_copies_in_both_directions():
     assert layer.b == 1
 
 
-def test_passes_that_write_into_their_arguments_harm_nothing():
+def test_a_pass_that_writes_into_its_argument_is_refused_and_harms_nothing():
     class Square(nn.Layer):
         def _forward(self, x, training):
+            x = x if training else x.copy()
             x **= 2
             return x
 
@@ -109,8 +110,11 @@ def test_passes_that_write_into_their_arguments_harm_nothing():
             return dy
 
     model, x, dy = nn.Residual(Square()), np.array([[1.0, -3]]), np.array([[1.0, 10]])
+    with pytest.raises(ValueError, match=r"Square writes into.*x = x.copy\(\)"):
+        model(x, training=True)
     assert_array_equal(model(x), [[2, 6]])
-    assert_array_equal(model.backward(dy), [[3, -50]])
+    with pytest.raises(ValueError, match=r"Square writes into.*dy = dy.copy\(\)"):
+        model.backward(dy)
     assert_array_equal([x, dy], [[[1, -3]], [[1, 10]]])
 
 
