@@ -4,8 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from nnlab.commands import CommandError, files, lessons
+from nnlab.commands import CommandError, lessons
 from nnlab.commands.lessons import digest, fingerprint
+from nnlab.files import NotWritten, require_ours, write
 
 Notes = dict[str, dict[str, str | None]]  # for each file, the digest and fingerprint of what was handed out
 
@@ -32,12 +33,12 @@ def init(folder: Path) -> bool:
             if news := _hand_out(name.as_posix(), original.read_bytes(), folder, notes):
                 print(news)
                 kept |= news.startswith("kept")
-        except (CommandError, OSError) as error:
+        except OSError as error:
             print(f"nnlab init: {error}", file=sys.stderr)
             succeeded = False
 
     if (text := json.dumps(notes, indent=1).encode()) != written:
-        files.write(notes_file, text, replacing=written)
+        write(notes_file, text, replacing=written)
     if kept:
         print("To have the new one beside yours, rename yours and run this again.")
     if first_time:
@@ -58,7 +59,7 @@ def _hand_out(name: str, new: bytes, folder: Path, notes: Notes) -> str:
     latest = {"digest": digest(new), "fingerprint": fingerprint(name, new)}
     if not copy.exists():
         copy.parent.mkdir(parents=True, exist_ok=True)
-        files.write(copy, new, replacing=None)
+        write(copy, new, replacing=None)
         notes[name] = latest
         return f"added   {name}"
 
@@ -78,13 +79,13 @@ def _hand_out(name: str, new: bytes, folder: Path, notes: Notes) -> str:
         return ""  # only run and saved
 
     try:
-        files.require_ours(copy)
-    except CommandError:
+        require_ours(copy)
+    except NotWritten:
         return f"kept    {name} (yours is protected, and a newer one exists)"
     backup = folder / lessons.REPLACED / f"{digest(theirs)}-{copy.name}"
     if not backup.exists():
         backup.parent.mkdir(exist_ok=True)
-        files.write(backup, theirs, replacing=None)
-    files.write(copy, new, replacing=theirs)
+        write(backup, theirs, replacing=None)
+    write(copy, new, replacing=theirs)
     notes[name] = latest
     return f"updated {name}"

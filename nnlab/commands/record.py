@@ -6,9 +6,10 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from nnlab.commands import CELL_SECONDS, CommandError, files, notebooks
+from nnlab.commands import CELL_SECONDS, CommandError, notebooks
 from nnlab.commands.outputs import compared, stored
 from nnlab.commands.running import run
+from nnlab.files import require_ours, write
 
 KERNELSPEC = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
 
@@ -29,7 +30,7 @@ def record(paths: list[Path], timeout: float = CELL_SECONDS) -> bool:
 def _record(path: Path, timeout: float) -> None:
     before = path.read_bytes()
     notebook = notebooks.read(path)
-    files.require_ours(path)
+    require_ours(path)
     ran = run(notebook, path, timeout)
     if ran.failure:
         raise CommandError(ran.failure)
@@ -50,7 +51,7 @@ def _record(path: Path, timeout: float) -> None:
 
     after = (nbformat.writes(notebook) + "\n").encode()
     if after != before:
-        files.write(path, after, replacing=before)
+        write(path, after, replacing=before)
 
 
 def _gist(outputs: list[NotebookNode]) -> list[object]:

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from nnlab.commands import files
 from nnlab.commands.marking import NOT_ATTEMPTED, SOLVED, WRONG, Mark
+from nnlab.files import write
 
 COLUMNS = ["notebook", "learner", "lesson", "exercise", "status", "mistake", "line", "message"]
 MOST_MISTAKES = 10
@@ -61,7 +61,7 @@ def write_csv(marks: list[Mark], path: Path) -> None:
     rows = [[_as_text(getattr(mark, column)) for column in COLUMNS] for mark in marks]
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows([COLUMNS, *rows])
     content = text.getvalue().encode("utf-8-sig", "replace")  # the mark by which Excel knows UTF-8
-    files.write(path, content, replacing=path.read_bytes() if path.exists() else None)
+    write(path, content, replacing=path.read_bytes() if path.exists() else None)
 
 
 def _as_text(cell: str) -> str:
