@@ -1,4 +1,7 @@
-"""A live kernel that runs cells and gathers their outputs as JupyterLab would show them."""
+"""A live kernel that runs cells and gathers their outputs as JupyterLab would show them.
+
+Unlike nbclient, it gives what a widget captures to the cell, stops a flood, and obeys Ctrl+C in any thread.
+"""
 
 import os
 import sys
@@ -23,9 +26,10 @@ from nnlab.commands import CELL_SECONDS, CommandError, search_path
 START_SECONDS = 120
 INTERRUPT_SECONDS = 10
 MOST_PRINTED = 20_000_000  # characters in one cell
+DIED = "the kernel died. Did it run out of memory, or call exit?"
 OPTIONS = [
     "--HistoryManager.hist_file=:memory:",  # `Out[1]` works, and the user's own history is left alone
-    "--IPKernelApp.capture_fd_output=False",  # native_output.py does this, without the race
+    "--IPKernelApp.capture_fd_output=False",  # unsent.py does this, without the race
     "--IPKernelApp.log_level=CRITICAL",
 ]
 
@@ -68,8 +72,8 @@ class Kernel:
                 last_words = (scratch / "err").read_text(errors="replace").strip().rpartition("\n")[2]
                 raise CommandError(f"the kernel did not start ({last_words}). Run `nnlab doctor`.") from error
             # Sent as text, since importing nnlab would load NumPy before the notebook's first line.
-            script = Path(__file__).with_name("native_output.py").read_text("utf-8")
-            script += f"\nforward({stdout.name!r}, {stderr.name!r})"
+            script = Path(__file__).with_name("unsent.py").read_text("utf-8")
+            script += f"\nforward({stdout.name!r}, {stderr.name!r})\nreport_errors()"
             # As an expression, since IPython undoes a cell's changes to `sys.stdout.write`.
             self._client.execute("", silent=True, user_expressions={"": f"exec({script!r}, {{}})"})
             self.alive = True
@@ -92,7 +96,7 @@ class Kernel:
                     for _ in self._messages(request, INTERRUPT_SECONDS):
                         pass
             raise
-        return outputs + self._help_pages(request)
+        return outputs + self._from_reply(request, outputs)
 
     def _messages(self, request: str, seconds: float) -> Iterator[dict[str, Any]]:
         deadline = time.monotonic() + seconds
@@ -103,7 +107,7 @@ class Kernel:
                 message = self._client.get_iopub_msg(timeout=0.2)
             except Empty:
                 if not self._manager.is_alive():
-                    raise Stopped("the kernel died. Did it run out of memory, or call exit?") from None
+                    raise Stopped(DIED) from None
                 continue
             if message["parent_header"].get("msg_id") == request:
                 if message["content"].get("execution_state") == "idle":
@@ -140,15 +144,30 @@ class Kernel:
                     raise Stopped(f"printed more than {MOST_PRINTED:,} characters. Is it an endless loop?")
         return [output for _, output in shown]
 
-    def _help_pages(self, request: str) -> list[NotebookNode]:
-        """The answer to `len?` comes with the reply, and JupyterLab shows it as an output."""
+    def _from_reply(self, request: str, shown: list[NotebookNode]) -> list[NotebookNode]:
+        """The outputs that only the reply tells of: the answer to `len?`, and an error that was not shown."""
+        reply = self._reply(request)
+        payload = defaultdict(list)
+        for item in reply.get("payload", []):
+            payload[item["source"]].append(item)
+        if any(not item["keepkernel"] for item in payload["ask_exit"]):  # it would die during a later cell
+            self.alive = False
+            raise Stopped(DIED)
+        outputs = [new_output("display_data", page["data"]) for page in payload["page"]]
+        errors = [reply] if reply["status"] == "error" else payload["error"]
+        if errors and not any(output.output_type == "error" for output in shown):
+            error = new_output("error", ename=errors[0]["ename"], evalue=errors[0]["evalue"], traceback=[])
+            outputs.append(NotebookNode(error, unshown=True))  # JupyterLab stores none, so nor do we
+        return outputs
+
+    def _reply(self, request: str) -> dict[str, Any]:
         with suppress(Empty):
             while True:
                 reply = self._client.get_shell_msg(timeout=INTERRUPT_SECONDS)
                 if reply["parent_header"].get("msg_id") == request:
-                    pages = [item for item in reply["content"].get("payload", []) if item["source"] == "page"]
-                    return [new_output("display_data", page["data"]) for page in pages]
-        return []
+                    return reply["content"]
+        self.alive = False
+        raise Stopped("the kernel did not say whether the cell succeeded.")
 
 
 def _environment() -> dict[str, str]:

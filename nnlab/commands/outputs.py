@@ -48,7 +48,7 @@ RANDOM_NAMES = [  # in markup alone
 
 def stored(outputs: list[NotebookNode]) -> list[NotebookNode]:
     """A copy to keep: streams joined, a progress bar at its last state, no chatter and no live widget."""
-    kept = []
+    kept, outputs = [], [output for output in outputs if "unshown" not in output]
     for is_stream, run in groupby(copy.deepcopy(outputs), lambda output: output.output_type == "stream"):
         if is_stream:
             # The two streams are sent on separate timers, so their order is chance.

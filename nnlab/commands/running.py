@@ -60,7 +60,7 @@ def _explain(error: NotebookNode) -> str:
     if error.ename == "StdinNotImplementedError":
         return "it waits for typed input. Put the value in the code, or tag the cell `skip-execution`."
     traceback = COLOUR_CODE.sub("", "\n".join(error.traceback)).strip()
-    return f"{error.ename}: {error.evalue}\n{traceback}"
+    return f"{error.ename}: {error.evalue}\n{traceback}".strip()
 
 
 def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

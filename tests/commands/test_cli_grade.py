@@ -41,6 +41,8 @@ CLASS = {
     "second thoughts": ([RIGHT + CHECK, NO_BIAS], "wrong", "no_bias"),
     "renamer": ([STUB, 'def mine(x, W, b): return x @ W + b\nnnlab.check("dense", mine)'], "solved", ""),
     "typo": (["def dense(x, W, b)\n    return x" + CHECK], "wrong", "cell_failed"),
+    "magic": (["%nosuchmagic\n" + RIGHT + CHECK], "wrong", "cell_failed"),
+    "quitter": ([RIGHT + "\nexit()"], "solved", ""),
     "crash": ([RIGHT + "\nimport os\nos._exit(1)"], "solved", ""),
     "fatal answer": (["import os\ndef dense(x, W, b): os._exit(1)" + CHECK], "wrong", "did_not_finish"),
 }
@@ -100,6 +102,7 @@ def test_a_class(graded):
     assert "crash/01_dense.ipynb, cell [2] `def dense(x, W, b):`: the kernel died" in problems.replace(
         "\\", "/"
     )
+    assert "cell [2] `%nosuchmagic`: UsageError" in problems
     assert "01_dense.ipynb: not a readable notebook" in problems
     assert "only a pdf: no notebooks" in problems
     assert "José" not in problems

@@ -16,6 +16,7 @@ from notebook_files import contents, write
 from nnlab.commands.cli import main
 from nnlab.commands.kernel import Kernel, Stopped
 from nnlab.commands.outputs import difference
+from nnlab.commands.running import error_in
 
 FOLDED = {"jupyter": {"source_hidden": True}, "slideshow": {"slide_type": "slide"}}
 
@@ -91,6 +92,43 @@ def test_a_failing_cell_is_named_and_leaves_the_file_as_it_was(tmp_path, nnlab, 
     assert status == 1
     assert f"a.ipynb, cell [2] `{source}`: {cause}" in report
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", ["validate", "record"])
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("%nosuchmagic\nassert 1 == 2", "UsageError: Line magic"), ("exit()", "the kernel died")],
+)
+def test_a_cell_that_fails_with_no_error_output_fails(tmp_path, nnlab, command, source, cause):
+    path = write(tmp_path / "a.ipynb", ran(f"# NBVAL_IGNORE_OUTPUT\n{source}", 1))
+    status, report = nnlab(command, path)
+    assert status == 1
+    assert f"a.ipynb, cell [1] `# NBVAL_IGNORE_OUTPUT`: {cause}" in report
+
+
+def test_an_error_is_found_however_it_is_hidden(tmp_path):
+    cells = {
+        "%%nosuchmagic\n1": "UsageError",
+        "%timeit -z 1": "UsageError",
+        "raise ExceptionGroup('two', [KeyError(), OSError()])": "ExceptionGroup",
+        "import bdb; raise bdb.BdbQuit": "BdbQuit",
+        "%%capture\n%nosuchmagic": "UsageError",
+        "import ipywidgets; out = ipywidgets.Output()": None,
+        "with out:\n    %nosuchmagic": "UsageError",
+        "with out:\n    1 / 0\nout.clear_output()": "ZeroDivisionError",
+        "get_ipython().set_custom_exc((KeyError,), lambda *_, **__: [])\n{}[1]": "KeyError",
+        "try:\n    %nosuchmagic\nexcept Exception:\n    pass": None,
+        "import sys; print('UsageError: only text', file=sys.stderr)": None,
+    }
+    with Kernel(tmp_path) as kernel:
+        assert {source: (error_in(kernel.run(source)) or {}).get("ename") for source in cells} == cells
+
+
+def test_such_a_cell_may_be_meant_to_fail_and_is_stored_as_jupyterlab_would(tmp_path, nnlab):
+    path = write(tmp_path / "a.ipynb", "# NBVAL_RAISES_EXCEPTION\n%nosuchmagic")
+    assert nnlab("record", path)[0] == 0
+    assert [output.output_type for output in nbformat.read(path, 4).cells[0].outputs] == ["stream"]
+    assert nnlab("validate", path)[0] == 0
 
 
 def test_a_changed_output_is_shown_whatever_pytest_settings_surround_it(tmp_path, nnlab, monkeypatch):
