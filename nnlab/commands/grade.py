@@ -9,6 +9,7 @@ from nnlab.commands import GRADING_SECONDS, CommandError, lessons, notebooks, re
 from nnlab.commands.marking import NOT_ATTEMPTED, NOT_CHECKED, SOLVED, WRONG, Mark, Marking, Teacher
 from nnlab.commands.running import side_by_side
 from nnlab.commands.submissions import gather
+from nnlab.files import require_ours, write_keeping
 
 BEST_FIRST = [SOLVED, WRONG, NOT_CHECKED, NOT_ATTEMPTED]
 
@@ -16,8 +17,10 @@ BEST_FIRST = [SOLVED, WRONG, NOT_CHECKED, NOT_ATTEMPTED]
 def grade(
     folder: Path, csv: Path | None = None, exercises: Path | None = None, timeout: float = GRADING_SECONDS
 ) -> bool:
-    if csv and (csv.suffix.lower() in (".ipynb", ".py") or csv.is_dir() or not csv.parent.is_dir()):
+    if csv and (csv.suffix.lower() != ".csv" or csv.is_dir() or not csv.parent.is_dir()):
         raise CommandError(f"{csv} is no place for the marks. Name a .csv file in a folder that exists.")
+    if csv and csv.exists():
+        require_ours(csv)  # before the wait
     submissions = gather(folder)
     teacher = Teacher.read(exercises) if exercises else Teacher()
     work = [
@@ -45,8 +48,8 @@ def grade(
             lines += ["", f"Judged by each learner's own copy of the exercise: {', '.join(names)}."]
             lines += ["To use yours, add --exercises FILE."]
     report.show(lines, problems)
-    if csv:
-        report.write_csv(marks, csv)
+    if csv and (backup := write_keeping(csv, report.as_csv(marks))):
+        print(f"\nThe earlier {csv} is kept as {backup}.")
     return True
 
 

@@ -4,10 +4,8 @@ import csv
 import io
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from pathlib import Path
 
 from nnlab.commands.marking import NOT_ATTEMPTED, SOLVED, WRONG, Mark
-from nnlab.files import write
 
 COLUMNS = ["notebook", "learner", "lesson", "exercise", "status", "mistake", "line", "message"]
 MOST_MISTAKES = 10
@@ -56,12 +54,11 @@ def show(lines: list[str], problems: list[str]) -> None:
         print("".join(character if character.isprintable() else " " for character in line))
 
 
-def write_csv(marks: list[Mark], path: Path) -> None:
+def as_csv(marks: list[Mark]) -> bytes:
     text = io.StringIO()
     rows = [[_as_text(getattr(mark, column)) for column in COLUMNS] for mark in marks]
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows([COLUMNS, *rows])
-    content = text.getvalue().encode("utf-8-sig", "replace")  # the mark by which Excel knows UTF-8
-    write(path, content, replacing=path.read_bytes() if path.exists() else None)
+    return text.getvalue().encode("utf-8-sig", "replace")  # the mark by which Excel knows UTF-8
 
 
 def _as_text(cell: str) -> str:

@@ -163,6 +163,24 @@ def test_a_learner_sees_how_far_they_have_got(tmp_path, nnlab):
     assert "Problems" not in report
 
 
+def test_a_file_in_the_place_of_the_marks_is_never_lost(tmp_path, nnlab, monkeypatch):
+    small_course(tmp_path / "course", monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    for name in ("gradebook.xlsx", "gradebook.csv", "locked.csv"):
+        Path(name).write_text("a term's marks")
+    Path("locked.csv").chmod(0o444)
+    before = contents(tmp_path)
+    assert nnlab("grade", "course", "--csv", "gradebook.xlsx")[0] == 1
+    assert nnlab("grade", "course", "--csv", "locked.csv") == (1, "nnlab grade: locked.csv is read-only.\n")
+    assert contents(tmp_path) == before
+
+    report = nnlab("grade", "course", "--csv", "gradebook.csv")[1]
+    assert "The earlier gradebook.csv is kept as gradebook.1.csv." in report
+    assert Path("gradebook.1.csv").read_text() == "a term's marks"
+    assert "not attempted" in Path("gradebook.csv").read_text("utf-8-sig")
+    assert "is kept" not in nnlab("grade", "course", "--csv", "gradebook.csv")[1]
+
+
 def test_every_exercise_of_the_course_is_found_in_its_lesson():
     lessons = submissions.gather(ROOT / "notebooks")
     declared = {(exercise.lesson, exercise.name) for topic in TOPICS for exercise in exercises_in(topic)}
@@ -179,6 +197,8 @@ def test_every_exercise_of_the_course_is_found_in_its_lesson():
     [
         ([], "no notebook there has an exercise"),
         (["--csv", "a.ipynb"], "no place for the marks"),
+        (["--csv", "gradebook.xlsx"], "no place for the marks"),
+        (["--csv", "homework.pdf"], "no place for the marks"),
         (["--csv", "nowhere/marks.csv"], "no place for the marks"),
         (["--exercises", "a.ipynb"], "defines no Exercise"),
     ],
