@@ -1,11 +1,12 @@
 """`nnlab init`: copy the lessons to where a learner works, and keep the untouched ones up to date."""
 
+import glob
 import json
 import sys
 from pathlib import Path
 
 from nnlab.commands import CommandError, lessons
-from nnlab.commands.lessons import digest, fingerprint
+from nnlab.commands.lessons import digest, distance, fingerprint
 from nnlab.files import NotWritten, require_ours, write
 
 Notes = dict[str, dict[str, str | None]]  # for each file, the digest and fingerprint of what was handed out
@@ -64,7 +65,6 @@ def _hand_out(name: str, new: bytes, folder: Path, notes: Notes) -> str:
         return f"added   {name}"
 
     theirs = copy.read_bytes()
-    began_as = notes.get(name, {"fingerprint": lessons.FIRST_RELEASE.get(name)})
     work = fingerprint(name, theirs)
     if theirs == new or (work == latest["fingerprint"] and name not in notes):
         notes[name] = latest
@@ -72,10 +72,15 @@ def _hand_out(name: str, new: bytes, folder: Path, notes: Notes) -> str:
     if work is None:
         if not new.startswith(theirs):  # or else it is a copy that was cut off
             return f"kept    {name} (yours is not a readable notebook)"
-    elif work not in (began_as["fingerprint"], latest["fingerprint"]):
-        newer = began_as["fingerprint"] != latest["fingerprint"]
-        return f"kept    {name} (you have changed it, and a newer one exists)" if newer else ""
-    elif began_as == latest:
+    elif name not in notes:
+        return f"kept    {name} (yours differs from nnlab's, so it may hold your work)"
+    elif work not in (notes[name]["fingerprint"], latest["fingerprint"]):
+        if notes[name]["fingerprint"] != latest["fingerprint"]:
+            return f"kept    {name} (you have changed it, and a newer one exists)"
+        if _went_back(name, theirs, new, folder):
+            return f"kept    {name} (yours looks like an earlier version, and a newer one exists)"
+        return ""
+    elif notes[name] == latest:
         return ""  # only run and saved
 
     try:
@@ -89,3 +94,17 @@ def _hand_out(name: str, new: bytes, folder: Path, notes: Notes) -> str:
     write(copy, new, replacing=theirs)
     notes[name] = latest
     return f"updated {name}"
+
+
+def _went_back(name: str, theirs: bytes, new: bytes, folder: Path) -> bool:
+    """Whether their file is nearer to a version that was replaced, as when an open tab saved over an update.
+
+    They may have gone back on purpose, so this is no reason to replace it again.
+    """
+    backups = (folder / lessons.REPLACED).glob(f"*-{glob.escape(Path(name).name)}")
+    earlier = [backup.read_bytes() for backup in backups]
+    return any(
+        fingerprint(name, old) == fingerprint(name, theirs)
+        or distance(name, theirs, old) < distance(name, theirs, new)
+        for old in earlier
+    )

@@ -21,7 +21,6 @@ from nnlab.commands import lessons
 from nnlab.commands.cli import main
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
-RELEASED = Path(__file__).with_name("released_lesson.json")
 
 
 @pytest.fixture
@@ -102,16 +101,46 @@ def test_any_work_is_kept(tmp_path, nnlab, originals, change):
     assert (tmp_path / "mine/a.ipynb").read_bytes() == work
 
 
-@pytest.mark.parametrize(("change", "updated"), [(lambda notebook: None, True), (answer, False)])
-def test_a_folder_of_the_first_release(tmp_path, nnlab, originals, change, updated):
-    new = write(originals / "01_dense.ipynb", "a newer lesson").read_bytes()
-    copy = tmp_path / "mine/01_dense.ipynb"
-    copy.parent.mkdir()
-    copy.write_bytes(RELEASED.read_bytes())
+@pytest.mark.parametrize("change", [run_and_save, answer])
+def test_without_notes_whatever_differs_is_kept_and_mentioned(tmp_path, nnlab, originals, change):
+    copy = write(tmp_path / "mine/a.ipynb", "x = 0", "print(x)")
     old = edit(copy, change)
-    report = nnlab("init", copy.parent)[1]
-    assert copy.read_bytes() == (new if updated else old)
-    assert ("a newer one exists" in report) != updated
+    for _ in range(2):
+        assert "kept    a.ipynb (yours differs from nnlab's" in nnlab("init", copy.parent)[1]
+        assert copy.read_bytes() == old
+
+
+@pytest.mark.parametrize("change", [run_and_save, answer])
+@pytest.mark.parametrize(
+    "newer",
+    [("x = 2", "print(x)"), ("x = 1", "y = 2", "print(x)"), ("x = 1\nx += 1", "print(x)"), ("x = 1",)],
+)
+def test_an_open_lesson_that_is_saved_over_its_update_is_mentioned(tmp_path, nnlab, originals, change, newer):
+    folder = tmp_path / "mine"
+    nnlab("init", folder)
+    in_the_tab = (folder / "a.ipynb").read_bytes()
+    for name in "ab":
+        write(originals / f"{name}.ipynb", *newer)
+    assert nnlab("init", folder)[1] == "updated a.ipynb\nupdated b.ipynb\n"
+    (folder / "a.ipynb").write_bytes(in_the_tab)
+    edit(folder / "a.ipynb", change)
+    edit(folder / "b.ipynb", answer)  # work in the new version, of which there is nothing to say
+    before = contents(folder)
+    for _ in range(2):
+        assert nnlab("init", folder)[1].splitlines()[:-1] == [
+            "kept    a.ipynb (yours looks like an earlier version, and a newer one exists)"
+        ]
+    assert contents(folder) == before
+    (folder / "a.ipynb").rename(folder / "a mine.ipynb")
+    assert nnlab("init", folder) == (0, "added   a.ipynb\n")
+
+
+def test_so_is_an_open_data_file(tmp_path, nnlab, originals):
+    nnlab("init", tmp_path / "mine")
+    (originals / "data/table.csv").write_text("1,2\n3,5\n")
+    nnlab("init", tmp_path / "mine")
+    (tmp_path / "mine/data/table.csv").write_text("1,2\n3,4\n7,8\n")
+    assert "table.csv (yours looks like an earlier version" in nnlab("init", tmp_path / "mine")[1]
 
 
 def test_a_cut_off_copy_is_mended_and_other_damage_is_kept(tmp_path, nnlab, originals):
