@@ -33,7 +33,7 @@ site: $(DEVELOPER)
 	$(BIN)/python docs/build_site.py
 
 parity: $(LEARNER)
-	$(BIN)/python -m nnlab.checks.parity docs/parity.md
+	$(BIN)/python docs/parity.py docs/parity.md
 
 benchmark: $(DEVELOPER)
 	$(BIN)/python -m benchmarks

@@ -3,6 +3,7 @@ import runpy
 import sys
 from pathlib import Path
 
+import parity
 import pytest
 
 import nnlab as nn
@@ -21,16 +22,13 @@ def test_every_exported_layer_loss_and_optimizer_has_a_row():
     assert exported == {subject.partition("(")[0] for subject in subjects(PAGE.read_text("utf-8"))}
 
 
-@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
 def test_the_command_writes_the_rows_of_the_published_page(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["parity", str(tmp_path / "parity.md")])
-    runpy.run_module("nnlab.checks.parity", run_name="__main__")
+    runpy.run_path(parity.__file__, run_name="__main__")
     assert subjects((tmp_path / "parity.md").read_text("utf-8")) == subjects(PAGE.read_text("utf-8"))
 
 
 def test_a_figure_over_its_limit_stops_the_page(monkeypatch):
-    from nnlab.checks import parity
-
     change = nn.SGD._change
     monkeypatch.setattr(nn.SGD, "_change", lambda *arguments: change(*arguments) * (1 + 1e-6))
     with pytest.raises(AssertionError, match="differ"):

@@ -1,10 +1,11 @@
 """The twins of the recurrent layers and of ResNet's parts, and all twins under other Keras settings."""
 
 import numpy as np
+import parity
 import pytest
 
 import nnlab as nn
-from nnlab.checks import Disagreement, parity, verify
+from nnlab.checks import Disagreement, verify
 from nnlab.checks.reference import keras
 
 

@@ -3,11 +3,11 @@
 import copy
 
 import numpy as np
+import parity
 import pytest
 
 import nnlab as nn
 from nnlab import compare
-from nnlab.checks import parity
 from nnlab.checks.reference import keras, tf
 
 

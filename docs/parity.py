@@ -1,4 +1,4 @@
-"""Measure every operation against TensorFlow: `python -m nnlab.checks.parity docs/parity.md`."""
+"""Measure every operation against TensorFlow: `python docs/parity.py docs/parity.md`."""
 
 import argparse
 import platform
@@ -99,7 +99,7 @@ Every layer, loss and optimizer, run in float64 on seeded random data. A figure 
 by the largest value of the array. The limit is 1e-10 against TensorFlow, 1e-6 where a remark says that
 TensorFlow rounds a constant, and 1e-6 against finite differences. A dash means there is nothing to measure.
 
-`python -m nnlab.checks.parity docs/parity.md` writes this page, and stops at the first figure over its limit.
+`python docs/parity.py docs/parity.md` writes this page, and stops at the first figure over its limit.
 This run: TensorFlow {tf}, Keras {keras}, NumPy {numpy}, {machine} CPU. Last digits vary with the CPU.
 
 ## Layers
