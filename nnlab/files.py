@@ -78,7 +78,7 @@ def _swap(path: Path, content: bytes, replacing: bytes | None, like: Path) -> No
 
 def _copy_permissions(about: os.stat_result, draft: Path) -> None:
     mode = stat.S_IMODE(about.st_mode)
-    if draft.stat().st_gid != about.st_gid:
+    if sys.platform != "win32" and draft.stat().st_gid != about.st_gid:
         try:
             os.chown(draft, -1, about.st_gid)
         except PermissionError:  # we are not in that group, so ours gets no more than everybody has
