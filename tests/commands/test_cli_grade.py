@@ -41,6 +41,8 @@ CLASS = {
     "second thoughts": ([RIGHT + CHECK, NO_BIAS], "wrong", "no_bias"),
     "renamer": ([STUB, 'def mine(x, W, b): return x @ W + b\nnnlab.check("dense", mine)'], "solved", ""),
     "typo": (["def dense(x, W, b)\n    return x" + CHECK], "wrong", "cell_failed"),
+    "magic": (["%nosuchmagic\n" + RIGHT + CHECK], "wrong", "cell_failed"),
+    "quitter": ([RIGHT + "\nexit()"], "solved", ""),
     "crash": ([RIGHT + "\nimport os\nos._exit(1)"], "solved", ""),
     "fatal answer": (["import os\ndef dense(x, W, b): os._exit(1)" + CHECK], "wrong", "did_not_finish"),
 }
@@ -100,6 +102,7 @@ def test_a_class(graded):
     assert "crash/01_dense.ipynb, cell [2] `def dense(x, W, b):`: the kernel died" in problems.replace(
         "\\", "/"
     )
+    assert "cell [2] `%nosuchmagic`: UsageError" in problems
     assert "01_dense.ipynb: not a readable notebook" in problems
     assert "only a pdf: no notebooks" in problems
     assert "José" not in problems
@@ -160,6 +163,24 @@ def test_a_learner_sees_how_far_they_have_got(tmp_path, nnlab):
     assert "Problems" not in report
 
 
+def test_a_file_in_the_place_of_the_marks_is_never_lost(tmp_path, nnlab, monkeypatch):
+    small_course(tmp_path / "course", monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    for name in ("gradebook.xlsx", "gradebook.csv", "locked.csv"):
+        Path(name).write_text("a term's marks")
+    Path("locked.csv").chmod(0o444)
+    before = contents(tmp_path)
+    assert nnlab("grade", "course", "--csv", "gradebook.xlsx")[0] == 1
+    assert nnlab("grade", "course", "--csv", "locked.csv") == (1, "nnlab grade: locked.csv is read-only.\n")
+    assert contents(tmp_path) == before
+
+    report = nnlab("grade", "course", "--csv", "gradebook.csv")[1]
+    assert "The earlier gradebook.csv is kept as gradebook.1.csv." in report
+    assert Path("gradebook.1.csv").read_text() == "a term's marks"
+    assert "not attempted" in Path("gradebook.csv").read_text("utf-8-sig")
+    assert "is kept" not in nnlab("grade", "course", "--csv", "gradebook.csv")[1]
+
+
 def test_every_exercise_of_the_course_is_found_in_its_lesson():
     lessons = submissions.gather(ROOT / "notebooks")
     declared = {(exercise.lesson, exercise.name) for topic in TOPICS for exercise in exercises_in(topic)}
@@ -176,6 +197,8 @@ def test_every_exercise_of_the_course_is_found_in_its_lesson():
     [
         ([], "no notebook there has an exercise"),
         (["--csv", "a.ipynb"], "no place for the marks"),
+        (["--csv", "gradebook.xlsx"], "no place for the marks"),
+        (["--csv", "homework.pdf"], "no place for the marks"),
         (["--csv", "nowhere/marks.csv"], "no place for the marks"),
         (["--exercises", "a.ipynb"], "defines no Exercise"),
     ],
