@@ -1,4 +1,4 @@
-"""Why a model does not learn: measured on one batch, and tried out in short runs on copies."""
+"""Why a model does not learn: measurements suggest causes, and short runs on copies prove one."""
 
 from nnlab.diagnosis.causes import diagnose
 from nnlab.diagnosis.report import Finding, Report

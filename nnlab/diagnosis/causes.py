@@ -1,115 +1,139 @@
-"""Weigh the evidence, and put the root cause first."""
+"""Try the fix of each suspect, and name the cause whose fix makes the model learn."""
 
 import copy
 import math
-from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nnlab.diagnosis import faults, suspects
-from nnlab.diagnosis.report import Finding, Report
+from nnlab.diagnosis import fixes, suspects
+from nnlab.diagnosis.gradients import wrong_gradient
+from nnlab.diagnosis.report import AS_IT_IS, Finding, Report
 from nnlab.diagnosis.signals import signals
-from nnlab.diagnosis.trials import Setup, Trial, steps_within_budget
+from nnlab.diagnosis.suspects import Suspect
+from nnlab.diagnosis.symptoms import symptom
+from nnlab.diagnosis.trials import MOST_STEPS, SOLVED, Setup, Trial
 from nnlab.fitting.network import in_order
 from nnlab.fitting.preparation import Job
-from nnlab.inputs.arrays import as_finite, rows_at_once
+from nnlab.inputs.arrays import as_finite
+from nnlab.inputs.frames import column_names
 from nnlab.inputs.settings import an_instance
 from nnlab.layers import Layer, Sequential
-from nnlab.losses import Loss
+from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy, Loss
 from nnlab.optimizers import Optimizer
 
-Trials = dict[str, Trial]
-AS_IT_IS = "as it is"
+OWN_WORK, FIXES_WORK = 400_000, 900_000  # in rough microseconds: for the model's own run, and for all others
+NEW_WEIGHTS = "new weights"
 
 
 def diagnose(
     model: Layer, X: ArrayLike, y: ArrayLike, *, loss: Loss, optimizer: Optimizer, batch_size: int = 32
 ) -> Report:
-    """Say why `model` does not learn, before training or after. Neither it nor the optimizer changes.
+    """Say whether `model` learns and, if not, why: before training or after. Nothing that you pass changes.
 
-    `report.causes` has the root cause first, and is empty for a healthy model. The evidence comes from up to
-    512 rows: one pass, measured layer by layer, and a few short training runs on copies. It says nothing
-    about overfitting, or about whether X holds what is needed to predict y.
+    It names a cause only if a copy with that cause's fix learns far better in a short run, or if finite
+    differences show a wrong gradient. Otherwise `report.causes` is empty. It says nothing about overfitting.
     """
     model, loss = copy.deepcopy(an_instance(model, Layer, "model")), copy.copy(loss)
     an_instance(optimizer, Optimizer, "optimizer")
-    # First, because `fit` refuses some of these outright.
-    if found := list(faults.activation_on_logits(in_order(model), loss, as_finite(y, "y"))):
-        return Report(found)
     with np.errstate(all="ignore"):
-        overflowed = not all(np.isfinite(array).all() for array in model.get_weights().values())
-        setup = _setup(Job(model, X, y, loss, batch_size), optimizer)
-        probed, first_loss = setup.probe()
-        measured, trials = signals(probed), Trials()
-        data = list(suspects.unscaled_data(setup))
-        doubts = data + ([] if overflowed else list(suspects.bad_signals(setup, measured)))
-        if math.isfinite(first_loss):
-            found = [*faults.wrong_gradient(setup)] or [*faults.identical_neurons(setup)]
-            found = found or [*faults.no_bend(setup)]
+        try:
+            setup = _setup(Job(model, X, y, loss, batch_size), optimizer)
+        except ValueError:
+            layers, classifies = (
+                in_order(model),
+                isinstance(loss, CategoricalCrossEntropy | BinaryCrossEntropy),
+            )
+            if not (limit := suspects.limit_on_output(layers, classifies, as_finite(y, "y"))):
+                raise
         else:
-            found = list(faults.wrong_gradient(setup.mended(inputs=True, targets=False)))
-        return Report(found or _confirmed(setup, doubts, overflowed, trials), measured, trials)
+            return _investigate(setup, model.columns or column_names(X), column_names(y), _was_trained(model))
+    # `fit` refuses this model, so the one to try is the one without its last activation.
+    finding, fixed = limit[0], Sequential(layers[: limit[1]])
+    if isinstance(loss, CategoricalCrossEntropy | BinaryCrossEntropy):
+        loss.from_logits = True
+    report = diagnose(fixed, X, y, loss=loss, optimizer=optimizer, batch_size=batch_size)
+    trials = {suspects.NO_ACTIVATION if name == AS_IT_IS else name: run for name, run in report.trials.items()}
+    if report.learned or report.findings:
+        proof = report.proof if report.findings else report.trials[AS_IT_IS]
+        return Report([finding, *report.findings], report.signals, trials, proof=proof)
+    return replace(report, trials=trials, unproven=[finding, *report.unproven])
 
 
 def _setup(job: Job, optimizer: Optimizer) -> Setup:
-    model = Sequential(job.network.layers)
-    model.forward(job.X[:2].astype(np.float64))
-    steps = steps_within_budget(model, min(job.batch_size, len(job.X)))
-    count = max(rows_at_once(job.X, min(512, 8 * steps)), job.batch_size)
-    rows = np.random.default_rng(0).permutation(len(job.X))[:count]
+    rows = np.random.default_rng(0).permutation(len(job.X))[: max(2**21 // job.X[0].size, 64)][:2048]
     y = np.asarray(job.y[rows], np.float64 if job.y.dtype.kind == "f" else None)
-    return Setup(model, job.X[rows].astype(np.float64), y, job.loss, optimizer, job.batch_size, steps)
-
-
-def _confirmed(setup: Setup, doubts: list[Finding], overflowed: bool, trials: Trials) -> list[Finding]:
-    """An odd number is a cause only if the model learns worse than a copy in which it is mended."""
-    trials[AS_IT_IS] = as_it_is = Trial(math.inf, [], math.inf) if overflowed else setup.run()
-    if doubts or overflowed:
-        names = {doubt.cause for doubt in doubts}
-        mended = setup.mended(inputs="unscaled_inputs" in names, targets="unscaled_targets" in names)
-        trials["mended"] = better = mended.run()
-        if not (as_it_is.start < 10 and as_it_is.late < min(0.9, better.late + 0.1)):
-            # A rate that is too high for the mended copy as well may be what did the damage in training.
-            rate = list(_rate_too_high(mended, better, trials, "mended, "))
-            found = rate + doubts if _was_trained(setup.model) else doubts + rate
-            return found or [Finding("rate_too_high", "The weights have overflowed to NaN or infinity.")]
-    return list(_rate_too_high(setup, as_it_is, trials)) or list(_rate_too_low(setup, as_it_is, trials))
+    model = Sequential(job.network.layers)
+    setup = Setup(model, job.X[rows].astype(np.float64), y, job.loss, optimizer, job.batch_size)
+    fixes.with_new_weights(setup).run(steps=0)  # the loss may refuse the outputs, as it would in `fit`
+    return setup
 
 
 def _was_trained(model: Layer) -> bool:
-    """Biases start all alike."""
-    return any(np.ptp(layer.b) != 0 for layer in model.leaves() if "b" in layer.params)
+    """A loop of one's own leaves no history, but a dense layer's biases start all alike."""
+    biases = [layer.b for layer in model.leaves() if layer.trainable and {*layer.params} == {"W", "b"}]
+    return model.fit_history is not None or any(np.ptp(b) != 0 for b in biases)
 
 
-def _peak_rate(optimizer: Optimizer) -> float:
-    return max(optimizer.rate_at(step) for step in [0, *(2**power for power in range(13))])
+def _investigate(setup: Setup, X_names: object, y_names: object, trained: bool) -> Report:
+    usual = fixes.with_new_weights(setup)
+    cost = usual.cost_of_a_step()
+    own = setup.run(int(np.clip(OWN_WORK / cost, 16, MOST_STEPS)))
+    report = Report([], signals(setup.probe()), {AS_IT_IS: own}, own.learned)
+    if wrong := wrong_gradient(setup) or (wrong_gradient(usual) if own.start == math.inf else None):
+        # Only its author can fix a backward pass. Some are wrong on purpose, and work.
+        return replace(report, findings=[wrong]) if own.score > 2 * SOLVED else replace(report, unproven=[wrong])
+    if own.score < 2 * SOLVED:
+        return report
+
+    # Training may have done damage that no setting can undo, so a trained model's fixes start anew.
+    start, odd = usual if trained else setup, symptom(setup, usual)
+    weights = [Suspect(NEW_WEIGHTS, usual, [odd], odd.cause == "identical_neurons")] if odd else []
+    harmful = [*suspects.regularization(start), *suspects.high_rate(start, own.late > 1.1)]
+    # A later fix can make up for an earlier fault, as a lower rate does for large inputs.
+    rounds = [
+        list(suspects.last_activation(start)),
+        *([each] for each in suspects.unscaled_data(start, X_names, y_names)),
+        list(suspects.bottleneck(start)),
+        *([harmful, weights] if trained else [weights, harmful]),
+        [*suspects.sigmoids(start), *suspects.no_nonlinearity(start, usual), *suspects.clipping(start)],
+        list(suspects.low_rate(start)),
+    ]
+    runs = sum(map(len, rounds)) + (trained and not weights) + bool(rounds[-1])
+    steps = int(np.clip(min(FIXES_WORK / max(runs, 1), OWN_WORK) / cost, 8, MOST_STEPS))
+    trials, to_beat = report.trials, _outlook(own)
+    if trained and any(rounds):
+        trials[NEW_WEIGHTS] = usual.run(steps)
+    for rivals in rounds:
+        if rivals and rivals is rounds[-1] and own.steps < MOST_STEPS:
+            # A few larger steps stand in for the many small ones that a costly model had no time for.
+            rate = suspects.mean_rate(setup.optimizer) * MOST_STEPS / steps
+            trials["as if longer"] = fixes.with_optimizer(start, learning_rate=rate).run(steps)
+            to_beat = min(to_beat, trials["as if longer"].score)
+        # A setting must not take the credit for the new weights that came with it.
+        bar = min(to_beat, trials[NEW_WEIGHTS].score) if trained and rivals and rivals is not weights else to_beat
+        if proven := _best_fix(rivals, steps, bar, trials):
+            return replace(report, findings=proven.findings, proof=trials[proven.name])
+    tried = [each.findings[0] for rivals in rounds for each in rivals if each.findings[0].rate is None]
+    return replace(report, unproven=[] if own.learned else list(dict.fromkeys(tried)))
 
 
-def _rate_too_high(setup: Setup, own: Trial, trials: Trials, label: str = "") -> Iterator[Finding]:
-    rate = _peak_rate(setup.optimizer)
-    if own.late < 0.25 or (rate < 1e-3 and math.isfinite(own.late)):
-        return
-    lower = [rate / 5, rate / 30, *[usual for usual in (1e-2, 1e-3) if usual < rate / 100]]
-    runs = {each: setup.run(each) for each in lower}
-    trials.update({f"{label}rate {each:.1g}": run for each, run in runs.items()})
-    best = min(runs, key=lambda each: runs[each].late)
-    gap = own.late - runs[best].late
-    if runs[best].late < 1.1 and (gap > 0.3 or (gap > 0.12 and 1 - own.late < gap)):
-        outcome = "ends much higher than at a lower rate" if math.isfinite(own.late) else "runs away"
-        yield Finding("rate_too_high", f"In a short run at rate {rate:g}, the loss {outcome}.", best)
+def _best_fix(rivals: list[Suspect], steps: int, bar: float, trials: dict[str, Trial]) -> Suspect | None:
+    """Of the fixes that end far below the loss `bar`, the one that ends lowest."""
+    working = {}
+    for suspect in rivals if bar > 2 * SOLVED else ():
+        run = trials[suspect.name] = trials.get(suspect.name) or suspect.fixed.run(steps)
+        gain = bar - run.score
+        far_better = 1 - bar < 0.6 * (1 - run.score) or gain > max(0.25, 2 * run.score)
+        if run.learned and gain > 0.1 and (far_better or suspect.glaring):
+            working[run.score] = suspect
+            if run.score < SOLVED:
+                break
+    return working[min(working)] if working else None
 
 
-def _rate_too_low(setup: Setup, own: Trial, trials: Trials) -> Iterator[Finding]:
-    rate = _peak_rate(setup.optimizer)
-    own = own if setup.optimizer.rate_at(0) == rate else setup.run(rate)  # a warm-up is no fault
-    higher = [usual for usual in (1e-3, 1e-2, 1e-1, 1) if usual > 30 * rate]
-    if own.end < 0.5 or not higher:
-        return
-    runs = {each: setup.run(each) for each in [10 * rate, *higher[-4:]]}
-    trials.update({f"rate {each:.1g}": run for each, run in runs.items()})
-    gains = {each: own.start - run.end for each, run in runs.items()}
-    best, gain = max(gains, key=lambda each: gains[each]), own.start - own.end
-    if gains[best] > 0.02 and gain < 0.15 * gains[best] and gains[10 * rate] < 0.7 * gains[best]:
-        evidence = f"In a short run at rate {rate:g} the loss hardly moves. At a far higher rate it falls."
-        yield Finding("rate_too_low", evidence, best)
+def _outlook(run: Trial) -> float:
+    """Where a run that is learning would be after as long again, since a slow model is not a broken one."""
+    halfway = float(np.mean(run.curve[2:5])) if run.learned and len(run.curve) > 5 else 0
+    return run.score * run.late / halfway if halfway > run.late > 0 else run.score

@@ -17,7 +17,7 @@ class Signal:
     layer: Layer
     rms: float  # the root mean square
     spread: float  # how much the samples differ from each other
-    stuck: float | None  # of a bend: the share that lets no gradient through
+    stuck: float | None  # of a nonlinearity: the share that lets no gradient through
 
     def __str__(self) -> str:
         return f"layer {self.place}, {self.layer!r}"
@@ -38,6 +38,11 @@ def signals(model: Layer) -> list[Signal]:
         for prefix, layer in named_layers(model)
         if not layer.parts() and layer.output is not None
     ]
+
+
+def short(value: float) -> str:
+    """Two digits, with 750 written as that and not as 7.5e+02."""
+    return f"{float(f'{value:.2g}'):,g}"
 
 
 def _stuck(layer: Layer) -> float | None:

@@ -1,67 +1,161 @@
-"""Numbers of the wrong size, in the data or on their way through the layers. Root causes come first."""
+"""What is true of the data, the layers and the settings and might stop a model learning, with its fix."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from nnlab import layers as nn
+from nnlab.diagnosis import fixes
 from nnlab.diagnosis.report import Finding
-from nnlab.diagnosis.signals import Signal, rms, spread
-from nnlab.diagnosis.trials import Setup
+from nnlab.diagnosis.signals import rms, short, spread
+from nnlab.diagnosis.trials import MOST_STEPS, Setup
+from nnlab.fitting.network import RANGES
 from nnlab.inputs.arrays import Array
-from nnlab.layers import ReLU
+from nnlab.optimizers import SGD, Adagrad, Optimizer
+
+NO_ACTIVATION = "no last activation"
+LIMITS = {**RANGES, nn.GELU: (-0.17, np.inf)}
 
 
-def unscaled_data(setup: Setup) -> Iterator[Finding]:
-    if not setup.model._takes_tokens() and (evidence := _unscaled(setup.X, "X", largest=10)):
-        yield Finding("unscaled_inputs", evidence)
-    if not setup.classifies and (evidence := _unscaled(setup.y, "y", largest=30)):
-        yield Finding("unscaled_targets", evidence)
+@dataclass(frozen=True)
+class Suspect:
+    name: str  # of the fix, as the picture shows it
+    fixed: Setup
+    findings: list[Finding]
+    glaring: bool = False  # no healthy model is like this, so a smaller gain proves it
 
 
-def _unscaled(values: Array, name: str, largest: float) -> str:
+def limit_on_output(layers: list[nn.Layer], classifies: bool, y: Array) -> tuple[Finding, int] | None:
+    """A last activation that holds back the logits or cannot reach the targets, and its place."""
+    place = max((i for i, layer in enumerate(layers) if not isinstance(layer, nn.Dropout)), default=0)
+    if not place or type(last := layers[place]) not in LIMITS:
+        return None
+    low, high = LIMITS[type(last)]
+    span = f"from {low:g} to {high:g}" if high < np.inf else f"of {low:g} or more"
+    evidence = f"{last!r}, which only gives values {'that sum to 1' if type(last) is nn.Softmax else span}"
+    if classifies:
+        advice = "Remove that activation, and give the loss from_logits=True."
+        return Finding("activation_on_logits", f"The logits pass through {evidence}.", advice=advice), place
+    if type(last) is nn.Softmax or np.mean((y < low - 0.02) | (y > high + 0.02)) > 0.05:
+        evidence += f". The targets run from {short(y.min())} to {short(y.max())}"
+        return Finding("activation_on_logits", f"The model ends in {evidence}."), place
+    return None
+
+
+def last_activation(setup: Setup) -> Iterator[Suspect]:
+    if limit := limit_on_output(setup.model.layers, setup.classifies, setup.y):
+        fixed = fixes.with_layers(setup, setup.model.layers[: limit[1]])
+        yield Suspect(NO_ACTIVATION, fixed, [limit[0]], glaring=True)
+
+
+def unscaled_data(setup: Setup, X_names: Any, y_names: Any) -> Iterator[Suspect]:
+    inputs = [] if setup.model._takes_tokens() else _unscaled("unscaled_inputs", setup.X, "X", X_names)
+    targets = [] if setup.classifies else _unscaled("unscaled_targets", setup.y, "y", y_names)
+    if inputs:
+        yield Suspect("scaled X", replace(setup, X=fixes.standardized(setup.X)), inputs)
+    if targets:
+        yield Suspect("scaled y", setup := replace(setup, y=fixes.standardized(setup.y)), targets)
+    if inputs and targets:
+        yield Suspect("scaled X and y", replace(setup, X=fixes.standardized(setup.X)), inputs + targets)
+
+
+def _unscaled(cause: str, values: Array, name: str, names: Any) -> list[Finding]:
     columns = values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1)
     means, deviations = columns.mean(axis=0), columns.std(axis=0)
     sizes = np.hypot(means, deviations)
-    if sizes.max() > largest:
-        worst = int(sizes.argmax())
-    elif 0 < deviations.max() < 0.02 and (name == "X" or deviations.max() < 0.005):
-        worst = int(deviations.argmax())
-    else:
-        return ""
-    which = f"Column {worst} of {name}" if len(sizes) > 1 else name
-    mean, deviation = _short(means[worst]), _short(deviations[worst])
-    return f"{which} has a mean of {mean} and a standard deviation of {deviation}."
+    if sizes.max() < 10 and not 0 < deviations.max() < 0.02:
+        return []
+    worst = int((deviations if sizes.max() < 10 else sizes).argmax())
+    which = f"Column {names[worst] if names else worst!r} of {name}" if names or len(sizes) > 1 else name
+    mean, deviation = short(means[worst]), short(deviations[worst])
+    return [Finding(cause, f"{which} has a mean of {mean} and a standard deviation of {deviation}.")]
 
 
-def bad_signals(setup: Setup, signals: list[Signal]) -> Iterator[Finding]:
-    weighted = [index for index, signal in enumerate(signals) if signal.layer.params]
-    hidden = signals[: weighted[-1]]  # everything before the last layer with weights
-    start = signals[0].layer.output if setup.model._takes_tokens() else setup.X
-
-    flat = {each: each.stuck for each in hidden if each.stuck and not isinstance(each.layer, ReLU)}
-    if flat and flat[worst := max(flat, key=flat.__getitem__)] > 0.55:
-        yield Finding(
-            "saturated", f"In {worst}, {worst.stuck:.0%} of the values lie where the curve is flat."
-        )
-
-    loudest = max(signals, key=lambda signal: np.nan_to_num(signal.rms, nan=np.inf))
-    if not loudest.rms < 10 * max(rms(start), 1, 0 if setup.classifies else rms(setup.y)):
-        evidence = (
-            f"The root mean square grows from {_short(rms(start))} to {_short(loudest.rms)} after {loudest}."
-        )
-        yield Finding("exploding_signal", evidence)
-
-    too_faint = 0.005 * min(spread(start), 1)
-    # Behind a faint signal the biases alone decide which ReLUs are on, so there death is only a symptom.
-    relus = [each for each in hidden if isinstance(each.layer, ReLU) and spread(each.layer.input) > too_faint]
-    if dead := next((signal for signal in relus if (signal.stuck or 0) > 0.78), None):
-        yield Finding("dead_relus", f"In {dead}, {dead.stuck:.0%} of the neurons give 0 for every sample.")
-    elif hidden and hidden[-1].spread < too_faint:
-        faint = hidden[-1].spread if hidden[-1].spread > 1e-14 * hidden[-1].rms else 0
-        evidence = f"The spread between the samples falls from {_short(spread(start))} to {_short(faint)}"
-        yield Finding("vanishing_signal", f"{evidence} after {hidden[-1]}.")
+def bottleneck(setup: Setup) -> Iterator[Suspect]:
+    layers, narrow = setup.model.layers, []
+    for first, second in pairwise(place for place, layer in enumerate(layers) if "W" in layer.params):
+        between, W = layers[first : second + 1], layers[second].W
+        stock = all(type(each) in nn.STOCK.values() and not each.parts() for each in between if each.params)
+        if W.size <= 3 * W.shape[-1] and stock and all(each.trainable for each in between):
+            narrow += [(first, second)] * (nn.PositionEmbedding not in map(type, between))
+    if narrow and not np.array_equal(setup.X, setup.y):  # an autoencoder is narrow on purpose
+        place, width = narrow[0][0], len(layers[narrow[0][1]].W)
+        evidence = f"All that the model knows of a sample must pass through layer {place}, {layers[place]!r}."
+        fixed = fixes.widened(setup, narrow, 32 // width)
+        yield Suspect("wider layer", fixed, [Finding("bottleneck", evidence)], glaring=width == 1)
 
 
-def _short(value: float) -> str:
-    """Two digits, with 750 written as that and not as 7.5e+02."""
-    return f"{float(f'{value:.2g}'):,g}"
+def sigmoids(setup: Setup) -> Iterator[Suspect]:
+    *hidden, last = setup.model.layers
+    if (count := sum(type(layer) is nn.Sigmoid for layer in hidden)) > 1:
+        swapped = [nn.Tanh() if type(layer) is nn.Sigmoid else layer for layer in hidden]
+        fixed = fixes.with_layers(setup, [*swapped, last])
+        own, other = (each.probe().layers[-1].input for each in (setup, fixed))
+        if own is not None and other is not None and spread(own) < spread(other) / 8:
+            evidence = f"The signal passes through {count} sigmoids, whose slope is at most 1/4."
+            finding = Finding("vanishing_signal", evidence, advice="Use tanh or ReLU in place of sigmoids.")
+            yield Suspect("tanh for sigmoid", fixed, [finding])
+
+
+def no_nonlinearity(setup: Setup, usual: Setup) -> Iterator[Suspect]:
+    """Tested with usual weights and wide inputs, since a faint signal sees a straight piece of any curve."""
+    if setup.model._takes_tokens():
+        return
+    a, b = np.random.default_rng(0).normal(0, 3, (2, 4, *setup.X.shape[1:]))
+    at_a, at_b, between = (usual.model.predict(x) for x in (a, b, 0.3 * a + 0.7 * b))
+    if rms(between - 0.3 * at_a - 0.7 * at_b) < 1e-10 * spread(at_a):
+        places = [place for place, layer in enumerate(setup.model.layers) if "W" in layer.params]
+        evidence = "A mix of two inputs gives exactly that mix of their outputs, so the model is linear."
+        fixed = fixes.with_relus(setup, places[1:])
+        yield Suspect("with ReLU", fixed, [Finding("no_bend", evidence)], glaring=len(places) > 1)
+
+
+def regularization(setup: Setup) -> Iterator[Suspect]:
+    rates = [layer.rate for layer in setup.model.walk() if isinstance(layer, nn.Dropout)]
+    if np.prod(1 - np.array(rates)) < 0.45 and max(rates) > 0.2:
+        finding = Finding("too_much_dropout", f"Dropout zeroes up to {max(rates):.0%} of a layer's values.")
+        yield Suspect("dropout 0.1", fixes.with_dropout(setup, 0.1), [finding], glaring=max(rates) > 0.7)
+    decay = setup.optimizer.weight_decay or 0
+    if (shrinks := decay * mean_rate(setup.optimizer)) * MOST_STEPS > 1:
+        evidence = f"weight_decay={decay:g} takes {short(100 * shrinks)}% off every weight at every step."
+        fixed = fixes.with_optimizer(setup, weight_decay=None)
+        yield Suspect("no decay", fixed, [Finding("too_much_decay", evidence)])
+
+
+def clipping(setup: Setup) -> Iterator[Suspect]:
+    if (limit := setup.optimizer.clipnorm) is not None and limit < 0.5:
+        finding = Finding("clipped_too_hard", f"No gradient may be longer than clipnorm={limit:g}.")
+        yield Suspect("no clipping", fixes.with_optimizer(setup, clipnorm=None), [finding])
+
+
+def mean_rate(optimizer: Optimizer) -> float:
+    """Over a long run, since a warm-up is no fault."""
+    return float(np.mean([optimizer.rate_at(step) for step in range(10, MOST_STEPS, 20)]))
+
+
+def _brisk_rate(optimizer: Optimizer) -> float:
+    """The upper end of the rates that suit most small networks."""
+    if isinstance(optimizer, SGD | Adagrad):
+        return 0.3 * (1 - getattr(optimizer, "momentum", 0))
+    return 0.01
+
+
+def high_rate(setup: Setup, worse_than_guessing: bool) -> Iterator[Suspect]:
+    """A schedule keeps its shape."""
+    own, brisk = setup.optimizer, _brisk_rate(setup.optimizer)
+    rate = max(map(own.rate_at, range(0, MOST_STEPS, 10)))
+    if rate > (brisk / 1000 if worse_than_guessing else brisk / 10):
+        for lower in (float(f"{min(rate / 5, brisk) / times:.1g}") for times in (1, 10)):
+            fixed = fixes.with_optimizer(setup, learning_rate=lambda i, to=lower: own.rate_at(i) * to / rate)
+            yield Suspect(f"rate {lower:g}", fixed, [Finding("rate_too_high", f"It is {rate:g}.", lower)])
+
+
+def low_rate(setup: Setup) -> Iterator[Suspect]:
+    rate, brisk = mean_rate(setup.optimizer), _brisk_rate(setup.optimizer)
+    if rate < brisk / 25:
+        for higher in (float(f"{brisk / times:.1g}") for times in (1, 10)):
+            finding = Finding("rate_too_low", f"It averages {short(rate)}.", higher)
+            yield Suspect(f"rate {higher:g}", fixes.with_optimizer(setup, learning_rate=higher), [finding])

@@ -2,133 +2,147 @@
 
 import copy
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from nnlab.fitting.history import Diverged
-from nnlab.inputs.arrays import Array, InfiniteScores
-from nnlab.inputs.targets import one_hot
-from nnlab.layers import GELU, Dropout, Embedding, Layer, LeakyReLU, PositionEmbedding, ReLU
-from nnlab.layers.recurrent import Recurrent
-from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy, Loss
+from nnlab.fitting.network import Network
+from nnlab.inputs.arrays import Array, InfiniteScores, rows_at_once
+from nnlab.inputs.targets import Checked
+from nnlab.layers import LSTM, Dropout, Embedding, Layer, Sequential, SimpleRNN
+from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy, Loss, MeanAbsoluteError
 from nnlab.optimizers import Optimizer
-from nnlab.training import fit
 
-WORK = 160_000  # for one run, in rough microseconds. Counted and not timed, so the report never varies.
+MOST_STEPS, CHECKPOINTS = 2000, 8
+SOLVED = 0.1  # of the loss of guessing: a run that gets there has no more to show
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trial:
-    """A run's losses, as shares of the loss of guessing. A run that diverged ends at infinity."""
+    """A run's losses, as shares of the loss of guessing, without dropout and without any added term."""
 
     start: float
-    curve: list[float]  # the average of each epoch
-    end: float  # on the whole sample, after the last step
+    curve: list[float] = field(default_factory=list)  # on training rows. It ends at infinity if it diverged
+    held_out: float = math.inf  # the lowest on other rows, so that memorizing proves nothing
+    steps: int = 0
+
+    @property
+    def end(self) -> float:
+        return [self.start, *self.curve][-1]
 
     @property
     def late(self) -> float:
-        """Steadier than `end`, which one bad step can spoil."""
-        last = self.curve[-max(len(self.curve) // 4, 1) :]
-        return sum(last) / len(last) if math.isfinite(self.end) else math.inf
+        """Steadier than `end`, which one step can spoil."""
+        return float(np.mean([self.start, *self.curve][-2:]))
+
+    @property
+    def score(self) -> float:
+        return max(self.late, self.held_out)
+
+    @property
+    def learned(self) -> bool:
+        return self.late < 0.9 and self.held_out < 0.95
+
+    def __str__(self) -> str:
+        """In words, since the digits differ between processors."""
+        if not self.learned:
+            return "runs away" if self.end == math.inf else "does not clearly beat that of guessing"
+        return f"ends {'at under half of' if self.late < 0.5 else 'clearly below'} that of guessing"
 
 
 @dataclass(frozen=True)
 class Setup:
-    """A model without its final softmax, a sample of its data, and how it is trained."""
+    """A model without its final softmax, its shuffled data, and how it is trained."""
 
-    model: Layer
+    model: Sequential
     X: Array
     y: Array
     loss: Loss
     optimizer: Optimizer
     batch_size: int
-    steps: int
 
     @property
     def classifies(self) -> bool:
         return isinstance(self.loss, CategoricalCrossEntropy | BinaryCrossEntropy)
 
-    def probe(self, model: Layer | None = None) -> tuple[Layer, float]:
-        """A copy after a training pass on the sample, with dropout off, and its loss."""
-        model = copy.deepcopy(model or self.model)
-        for layer in model.walk():
-            if isinstance(layer, Dropout):
-                layer.rate = 0.0
-        try:
-            y_pred = model.forward(self.X, training=True)
-        except InfiniteScores:
-            return model, math.inf
-        return model, self.loss.average_loss(y_pred, self.y) + model.added_loss if np.isfinite(
-            y_pred
-        ).all() else math.inf
+    def probe(self) -> Sequential:
+        """A copy of the model after a pass over the first rows."""
+        model = Network(copy.deepcopy(self.model).layers)
+        _without_dropout(model, self.X[: rows_at_once(self.X, 128)])
+        return model
 
-    def guessing_loss(self, outputs: int) -> float:
-        """The loss of the best answer that ignores the input."""
-        y = one_hot(self.y, outputs) if isinstance(self.loss, CategoricalCrossEntropy) else self.y
-        guess = y.reshape(-1, outputs).mean(axis=0) if y.ndim > 1 else y.mean()
-        if isinstance(self.loss, CategoricalCrossEntropy):
-            guess = (guess + 1e-6) / (guess + 1e-6).sum()
-            guess = np.log(guess) if self.loss.from_logits else guess
-        elif isinstance(self.loss, BinaryCrossEntropy) and self.loss.from_logits:
-            guess = np.log((guess + 1e-6) / (1 - guess + 1e-6))
-        return max(abs(self.loss.average_loss(np.broadcast_to(guess, y.shape), self.y)), 1e-12)
+    def run(self, steps: int) -> Trial:
+        """Train copies of the model and the optimizer. Up to a fifth of the rows are held out."""
+        model, optimizer = Network(copy.deepcopy(self.model).layers), self.optimizer.copy()
+        loss, random, rows = self.loss, np.random.default_rng(0), np.arange(len(self.X))
+        most = rows_at_once(self.X, min(max(steps, 32), 256))
+        held = min(len(rows) // 5, most) if len(rows) >= 50 else 0
+        seen, unseen = rows[held : held + most], rows[: held or most]
+        trial = Trial(self._share_of_guessing(model, seen))
+        with optimizer.training(model):
+            while trial.steps < steps and trial.end < math.inf and not (trial.curve and trial.late < SOLVED):
+                for _ in range(math.ceil(steps / CHECKPOINTS)):
+                    batch = held + random.permutation(len(rows) - held)[: self.batch_size]
+                    trial.steps += 1
+                    if (y_pred := _finite_output(model, self.X[batch])) is None:
+                        break
+                    loss.forward(y_pred, self.y[batch].view(Checked))
+                    model.backward(loss.backward())
+                    optimizer.step(model)
+                trial.curve.append(self._share_of_guessing(model, seen))
+                trial.held_out = min(trial.held_out, self._share_of_guessing(model, unseen))
+        return trial
 
-    def run(self, rate: float | None = None) -> Trial:
-        """Train a copy, with a fresh copy of the optimizer: at `rate`, or at its own."""
-        model = copy.deepcopy(self.model)
-        optimizer = self.optimizer.copy() if rate is None else self.optimizer.copy(learning_rate=rate)
-        epochs = math.ceil(self.steps / math.ceil(len(self.X) / self.batch_size))
-        before, start = self.probe()
-        guessing = self.guessing_loss(before.output.shape[-1])
-        settings: Any = dict(epochs=epochs, batch_size=self.batch_size, rng=0, progress=False)
-        try:
-            curve = fit(model, self.X, self.y, loss=self.loss, optimizer=optimizer, **settings).loss
-            end = self.probe(model)[1]
-        except Diverged as stop:
-            curve, end = stop.history.loss, math.inf
-        return Trial(start / guessing, [loss / guessing for loss in curve], end / guessing)
+    def _share_of_guessing(self, model: Layer, rows: Array) -> float:
+        if (y_pred := _without_dropout(model, self.X[rows])) is None:
+            return math.inf
+        guess = np.broadcast_to(self._best_guess(y_pred.shape[-1]), y_pred.shape)
+        own, guessing = (self.loss.average_loss(each, self.y[rows]) for each in (y_pred, guess))
+        share = 1 + (own - guessing) / max(abs(guessing), 1e-30)  # a loss of one's own may be negative
+        return share if math.isfinite(share) else math.inf
 
-    def mended(self, inputs: bool, targets: bool) -> "Setup":
-        """With fresh weights of the usual size and, if asked, standardized data."""
-        X, y = standardized(self.X) if inputs else self.X, standardized(self.y) if targets else self.y
-        return replace(self, model=_with_fresh_weights(self.model), X=X, y=y)
+    def _best_guess(self, outputs: int) -> Array:
+        """The best answer that ignores the input."""
+        y, loss = self.y, self.loss
+        if isinstance(loss, CategoricalCrossEntropy):
+            if y.dtype.kind == "f":
+                counts = y.reshape(-1, outputs).sum(axis=0) + 1e-6
+            else:
+                counts = np.bincount(y[y != loss.ignore_class], minlength=outputs) + 1e-6
+            return np.log(counts) if loss.from_logits else counts / counts.sum()
+        mean = np.median(y, axis=0) if isinstance(loss, MeanAbsoluteError) else y.mean(axis=0)
+        if isinstance(loss, BinaryCrossEntropy) and loss.from_logits:
+            return np.log((mean + 1e-6) / (1 - mean + 1e-6))
+        return mean
 
-
-def steps_within_budget(model: Layer, batch_size: int) -> int:
-    """From the latest forward pass: a layer costs its calls, its outputs, its weights and its products."""
-    cost = 50.0
-    for layer in model.leaves():
-        if layer.output is not None:
-            values = layer.output[0].size * batch_size
-            weights = sum(array.size for array in layer.params.values())
-            products = 0 if isinstance(layer, Embedding) else values / layer.output.shape[-1] * weights
-            calls = 4 * layer.output.shape[1] if isinstance(layer, Recurrent) else 1 + len(layer.steps) / 2
-            cost += 12 * calls + values * (1 + len(layer.steps) / 2) / 400 + weights / 100 + products / 8000
-    return int(np.clip(WORK / cost, 10, 500))
-
-
-def standardized(x: Array) -> Array:
-    """Each column of a table by itself; each channel of anything else."""
-    axes = tuple(range(max(x.ndim - 1, 1)))
-    deviation = x.std(axes)
-    return (x - x.mean(axes)) / np.where(deviation > 0, deviation, 1)
+    def cost_of_a_step(self) -> float:
+        """In rough microseconds. It is counted and not timed, so that the report never varies."""
+        cost = 30.0
+        for layer in self.probe().leaves():
+            if layer.output is not None:
+                values = layer.output[0].size * min(self.batch_size, len(self.X))
+                weights = sum(array.size for array in layer.params.values())
+                products = 0 if isinstance(layer, Embedding) else values / layer.output.shape[-1] * weights
+                passes = 1 + len(layer.steps) / 2
+                calls = passes * (layer.output.shape[1] if isinstance(layer, LSTM | SimpleRNN) else 1)
+                cost += 8 * calls + values * passes / 300 + weights / 200 + products / 8000
+        return cost
 
 
-def _with_fresh_weights(model: Layer) -> Layer:
-    model, random = copy.deepcopy(model), np.random.default_rng(0)
-    layers = model.leaves()
-    for layer, following in zip(layers, [*layers[1:], None], strict=True):
-        gain = 2 if isinstance(following, ReLU | LeakyReLU | GELU) else 1
-        for arrays in (layer.params, layer.state):
-            for name, array in arrays.items():
-                if isinstance(layer, Embedding | PositionEmbedding):
-                    arrays[name] = random.uniform(-0.05, 0.05, array.shape)
-                elif name.startswith(("W", "U")) and array.ndim > 1:
-                    arrays[name] = random.normal(0, np.sqrt(gain * array.shape[-1] / array.size), array.shape)
-                elif name in ("b", "beta", "moving_mean") or name.startswith("b_"):
-                    arrays[name] = np.zeros_like(array)
-                elif name in ("gamma", "moving_variance") or not np.isfinite(array).all():
-                    arrays[name] = np.ones_like(array)
-    return model
+def _finite_output(model: Layer, X: Array) -> Array | None:
+    try:
+        y_pred = model.forward(X, training=True)
+    except InfiniteScores:
+        return None
+    return y_pred if np.isfinite(y_pred).all() else None
+
+
+def _without_dropout(model: Layer, X: Array) -> Array | None:
+    """In training mode, since batch norm's stored statistics lag behind the weights."""
+    rates = {layer: layer.rate for layer in model.walk() if isinstance(layer, Dropout)}
+    for layer in rates:
+        layer.rate = 0.0
+    y_pred = _finite_output(model, X)
+    for layer, rate in rates.items():
+        layer.rate = rate
+    return y_pred
