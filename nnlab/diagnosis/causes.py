@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,17 +14,17 @@ from nnlab.diagnosis.report import AS_IT_IS, Finding, Report
 from nnlab.diagnosis.signals import signals
 from nnlab.diagnosis.suspects import Suspect
 from nnlab.diagnosis.symptoms import symptom
-from nnlab.diagnosis.trials import MOST_STEPS, SOLVED, Setup, Trial
+from nnlab.diagnosis.trials import CROSS_ENTROPIES, LONG_RUN, SOLVED, Setup, Trial
 from nnlab.fitting.network import in_order
 from nnlab.fitting.preparation import Job
 from nnlab.inputs.arrays import as_finite
 from nnlab.inputs.frames import column_names
 from nnlab.inputs.settings import an_instance
 from nnlab.layers import Layer, Sequential
-from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy, Loss
+from nnlab.losses import Loss
 from nnlab.optimizers import Optimizer
 
-OWN_WORK, FIXES_WORK = 400_000, 900_000  # in rough microseconds: for the model's own run, and for all others
+OWN_WORK = 380_000  # in rough microseconds, for the model's own run. The fixes share twice as much
 NEW_WEIGHTS = "new weights"
 
 
@@ -41,17 +42,18 @@ def diagnose(
         try:
             setup = _setup(Job(model, X, y, loss, batch_size), optimizer)
         except ValueError:
-            layers, classifies = (
-                in_order(model),
-                isinstance(loss, CategoricalCrossEntropy | BinaryCrossEntropy),
-            )
-            if not (limit := suspects.limit_on_output(layers, classifies, as_finite(y, "y"))):
+            if not (limit := suspects.limit_on_output(in_order(model), loss, as_finite(y, "y"))):
                 raise
         else:
-            return _investigate(setup, model.columns or column_names(X), column_names(y), _was_trained(model))
+            names, trained = (model.columns or column_names(X), column_names(y)), _was_trained(model)
+            affordable = int(OWN_WORK / fixes.with_new_weights(setup).cost_of_a_step())
+            report = _investigate(setup, names, trained, affordable, LONG_RUN)
+            if not (report.learned or report.findings) and affordable > 1.5 * LONG_RUN:  # it may be just slow
+                report = _investigate(setup, names, trained, affordable, 4 * LONG_RUN)
+            return report
     # `fit` refuses this model, so the one to try is the one without its last activation.
-    finding, fixed = limit[0], Sequential(layers[: limit[1]])
-    if isinstance(loss, CategoricalCrossEntropy | BinaryCrossEntropy):
+    finding, fixed = limit[0], Sequential(limit[1])
+    if isinstance(loss, CROSS_ENTROPIES):
         loss.from_logits = True
     report = diagnose(fixed, X, y, loss=loss, optimizer=optimizer, batch_size=batch_size)
     trials = {suspects.NO_ACTIVATION if name == AS_IT_IS else name: run for name, run in report.trials.items()}
@@ -76,10 +78,10 @@ def _was_trained(model: Layer) -> bool:
     return model.fit_history is not None or any(np.ptp(b) != 0 for b in biases)
 
 
-def _investigate(setup: Setup, X_names: object, y_names: object, trained: bool) -> Report:
-    usual = fixes.with_new_weights(setup)
-    cost = usual.cost_of_a_step()
-    own = setup.run(int(np.clip(OWN_WORK / cost, 16, MOST_STEPS)))
+def _investigate(setup: Setup, names: tuple[Any, Any], trained: bool, affordable: int, most: int) -> Report:
+    """The model's own run takes the `affordable` steps, up to `most`. No fix gets more than that."""
+    usual, most = fixes.with_new_weights(setup), max(min(affordable, most), 16)
+    own = setup.run(most)
     report = Report([], signals(setup.probe()), {AS_IT_IS: own}, own.learned)
     if wrong := wrong_gradient(setup) or (wrong_gradient(usual) if own.start == math.inf else None):
         # Only its author can fix a backward pass. Some are wrong on purpose, and work.
@@ -94,21 +96,21 @@ def _investigate(setup: Setup, X_names: object, y_names: object, trained: bool) 
     # A later fix can make up for an earlier fault, as a lower rate does for large inputs.
     rounds = [
         list(suspects.last_activation(start)),
-        *([each] for each in suspects.unscaled_data(start, X_names, y_names)),
-        list(suspects.bottleneck(start)),
+        *([each] for each in suspects.unscaled_data(start, *names)),
+        [*suspects.bottleneck(start), *suspects.clipping(start)],
         *([harmful, weights] if trained else [weights, harmful]),
-        [*suspects.sigmoids(start), *suspects.no_nonlinearity(start, usual), *suspects.clipping(start)],
+        [*suspects.sigmoids(start), *suspects.no_nonlinearity(start, usual)],
         list(suspects.low_rate(start)),
     ]
     runs = sum(map(len, rounds)) + (trained and not weights) + bool(rounds[-1])
-    steps = int(np.clip(min(FIXES_WORK / max(runs, 1), OWN_WORK) / cost, 8, MOST_STEPS))
+    steps = max(min(2 * affordable // max(runs, 1), most), 8)
     trials, to_beat = report.trials, _outlook(own)
     if trained and any(rounds):
         trials[NEW_WEIGHTS] = usual.run(steps)
     for rivals in rounds:
-        if rivals and rivals is rounds[-1] and own.steps < MOST_STEPS:
+        if rivals and rivals is rounds[-1] and own.steps < LONG_RUN:
             # A few larger steps stand in for the many small ones that a costly model had no time for.
-            rate = suspects.mean_rate(setup.optimizer) * MOST_STEPS / steps
+            rate = suspects.mean_rate(setup.optimizer) * LONG_RUN / steps
             trials["as if longer"] = fixes.with_optimizer(start, learning_rate=rate).run(steps)
             to_beat = min(to_beat, trials["as if longer"].score)
         # A setting must not take the credit for the new weights that came with it.

@@ -11,9 +11,10 @@ from nnlab import layers as nn
 from nnlab.diagnosis import fixes
 from nnlab.diagnosis.report import Finding
 from nnlab.diagnosis.signals import rms, short, spread
-from nnlab.diagnosis.trials import MOST_STEPS, Setup
+from nnlab.diagnosis.trials import CROSS_ENTROPIES, LONG_RUN, Setup
 from nnlab.fitting.network import RANGES
 from nnlab.inputs.arrays import Array
+from nnlab.losses import Loss
 from nnlab.optimizers import SGD, Adagrad, Optimizer
 
 NO_ACTIVATION = "no last activation"
@@ -28,27 +29,26 @@ class Suspect:
     glaring: bool = False  # no healthy model is like this, so a smaller gain proves it
 
 
-def limit_on_output(layers: list[nn.Layer], classifies: bool, y: Array) -> tuple[Finding, int] | None:
-    """A last activation that holds back the logits or cannot reach the targets, and its place."""
+def limit_on_output(layers: list[nn.Layer], loss: Loss, y: Array) -> tuple[Finding, list[nn.Layer]] | None:
+    """A last activation that holds back the logits or cannot reach the targets, and the layers before it."""
     place = max((i for i, layer in enumerate(layers) if not isinstance(layer, nn.Dropout)), default=0)
     if not place or type(last := layers[place]) not in LIMITS:
         return None
-    low, high = LIMITS[type(last)]
+    cause, (low, high) = "activation_on_logits", LIMITS[type(last)]
     span = f"from {low:g} to {high:g}" if high < np.inf else f"of {low:g} or more"
     evidence = f"{last!r}, which only gives values {'that sum to 1' if type(last) is nn.Softmax else span}"
-    if classifies:
+    if isinstance(loss, CROSS_ENTROPIES):
         advice = "Remove that activation, and give the loss from_logits=True."
-        return Finding("activation_on_logits", f"The logits pass through {evidence}.", advice=advice), place
+        return Finding(cause, f"The logits pass through {evidence}.", advice=advice), layers[:place]
     if type(last) is nn.Softmax or np.mean((y < low - 0.02) | (y > high + 0.02)) > 0.05:
         evidence += f". The targets run from {short(y.min())} to {short(y.max())}"
-        return Finding("activation_on_logits", f"The model ends in {evidence}."), place
+        return Finding(cause, f"The model ends in {evidence}."), layers[:place]
     return None
 
 
 def last_activation(setup: Setup) -> Iterator[Suspect]:
-    if limit := limit_on_output(setup.model.layers, setup.classifies, setup.y):
-        fixed = fixes.with_layers(setup, setup.model.layers[: limit[1]])
-        yield Suspect(NO_ACTIVATION, fixed, [limit[0]], glaring=True)
+    if limit := limit_on_output(setup.model.layers, setup.loss, setup.y):
+        yield Suspect(NO_ACTIVATION, fixes.with_layers(setup, limit[1]), [limit[0]], glaring=True)
 
 
 def unscaled_data(setup: Setup, X_names: Any, y_names: Any) -> Iterator[Suspect]:
@@ -119,7 +119,7 @@ def regularization(setup: Setup) -> Iterator[Suspect]:
         finding = Finding("too_much_dropout", f"Dropout zeroes up to {max(rates):.0%} of a layer's values.")
         yield Suspect("dropout 0.1", fixes.with_dropout(setup, 0.1), [finding], glaring=max(rates) > 0.7)
     decay = setup.optimizer.weight_decay or 0
-    if (shrinks := decay * mean_rate(setup.optimizer)) * MOST_STEPS > 1:
+    if (shrinks := decay * mean_rate(setup.optimizer)) * LONG_RUN > 1:
         evidence = f"weight_decay={decay:g} takes {short(100 * shrinks)}% off every weight at every step."
         fixed = fixes.with_optimizer(setup, weight_decay=None)
         yield Suspect("no decay", fixed, [Finding("too_much_decay", evidence)])
@@ -133,29 +133,29 @@ def clipping(setup: Setup) -> Iterator[Suspect]:
 
 def mean_rate(optimizer: Optimizer) -> float:
     """Over a long run, since a warm-up is no fault."""
-    return float(np.mean([optimizer.rate_at(step) for step in range(10, MOST_STEPS, 20)]))
+    return float(np.mean([optimizer.rate_at(step) for step in range(10, LONG_RUN, 20)]))
 
 
-def _brisk_rate(optimizer: Optimizer) -> float:
-    """The upper end of the rates that suit most small networks."""
-    if isinstance(optimizer, SGD | Adagrad):
-        return 0.3 * (1 - getattr(optimizer, "momentum", 0))
-    return 0.01
+def _brisk_rate(setup: Setup) -> float:
+    """The upper end of the rates that suit small networks."""
+    if isinstance(setup.optimizer, SGD):
+        return (1.0 if setup.classifies else 0.1) * (1 - setup.optimizer.momentum)
+    return 0.5 if isinstance(setup.optimizer, Adagrad) else 0.02
 
 
 def high_rate(setup: Setup, worse_than_guessing: bool) -> Iterator[Suspect]:
     """A schedule keeps its shape."""
-    own, brisk = setup.optimizer, _brisk_rate(setup.optimizer)
-    rate = max(map(own.rate_at, range(0, MOST_STEPS, 10)))
-    if rate > (brisk / 1000 if worse_than_guessing else brisk / 10):
+    own, brisk = setup.optimizer, _brisk_rate(setup)
+    rate = max(map(own.rate_at, range(0, LONG_RUN, 10)))
+    if rate > (brisk / 1000 if worse_than_guessing else brisk / 20):
         for lower in (float(f"{min(rate / 5, brisk) / times:.1g}") for times in (1, 10)):
             fixed = fixes.with_optimizer(setup, learning_rate=lambda i, to=lower: own.rate_at(i) * to / rate)
             yield Suspect(f"rate {lower:g}", fixed, [Finding("rate_too_high", f"It is {rate:g}.", lower)])
 
 
 def low_rate(setup: Setup) -> Iterator[Suspect]:
-    rate, brisk = mean_rate(setup.optimizer), _brisk_rate(setup.optimizer)
-    if rate < brisk / 25:
+    rate, brisk = mean_rate(setup.optimizer), _brisk_rate(setup)
+    if rate < brisk / 50:
         for higher in (float(f"{brisk / times:.1g}") for times in (1, 10)):
             finding = Finding("rate_too_low", f"It averages {short(rate)}.", higher)
             yield Suspect(f"rate {higher:g}", fixes.with_optimizer(setup, learning_rate=higher), [finding])

@@ -13,7 +13,8 @@ from nnlab.layers import LSTM, Dropout, Embedding, Layer, Sequential, SimpleRNN
 from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy, Loss, MeanAbsoluteError
 from nnlab.optimizers import Optimizer
 
-MOST_STEPS, CHECKPOINTS = 2000, 8
+LONG_RUN, CHECKPOINTS = 1500, 8  # the steps in which a model is expected to learn, and the looks at its loss
+CROSS_ENTROPIES = CategoricalCrossEntropy, BinaryCrossEntropy
 SOLVED = 0.1  # of the loss of guessing: a run that gets there has no more to show
 
 
@@ -63,7 +64,7 @@ class Setup:
 
     @property
     def classifies(self) -> bool:
-        return isinstance(self.loss, CategoricalCrossEntropy | BinaryCrossEntropy)
+        return isinstance(self.loss, CROSS_ENTROPIES)
 
     def probe(self) -> Sequential:
         """A copy of the model after a pass over the first rows."""
@@ -77,8 +78,8 @@ class Setup:
         loss, random, rows = self.loss, np.random.default_rng(0), np.arange(len(self.X))
         most = rows_at_once(self.X, min(max(steps, 32), 256))
         held = min(len(rows) // 5, most) if len(rows) >= 50 else 0
-        seen, unseen = rows[held : held + most], rows[: held or most]
-        trial = Trial(self._share_of_guessing(model, seen))
+        scored = rows[held : held + most], rows[: held or most]
+        trial = Trial(self._shares_of_guessing(model, *scored)[0])
         with optimizer.training(model):
             while trial.steps < steps and trial.end < math.inf and not (trial.curve and trial.late < SOLVED):
                 for _ in range(math.ceil(steps / CHECKPOINTS)):
@@ -89,17 +90,21 @@ class Setup:
                     loss.forward(y_pred, self.y[batch].view(Checked))
                     model.backward(loss.backward())
                     optimizer.step(model)
-                trial.curve.append(self._share_of_guessing(model, seen))
-                trial.held_out = min(trial.held_out, self._share_of_guessing(model, unseen))
+                seen, unseen = self._shares_of_guessing(model, *scored)
+                trial.curve.append(seen)
+                trial.held_out = min(trial.held_out, unseen)
         return trial
 
-    def _share_of_guessing(self, model: Layer, rows: Array) -> float:
-        if (y_pred := _without_dropout(model, self.X[rows])) is None:
-            return math.inf
-        guess = np.broadcast_to(self._best_guess(y_pred.shape[-1]), y_pred.shape)
-        own, guessing = (self.loss.average_loss(each, self.y[rows]) for each in (y_pred, guess))
-        share = 1 + (own - guessing) / max(abs(guessing), 1e-30)  # a loss of one's own may be negative
-        return share if math.isfinite(share) else math.inf
+    def _shares_of_guessing(self, model: Layer, seen: Array, unseen: Array) -> list[float]:
+        """Both go through in one pass, so that batch norm treats them alike."""
+        if (outputs := _without_dropout(model, self.X[np.append(seen, unseen)])) is None:
+            return [math.inf, math.inf]
+        shares = []
+        for rows, y_pred in zip((seen, unseen), np.split(outputs, [len(seen)]), strict=True):
+            guess = np.broadcast_to(self._best_guess(y_pred.shape[-1]), y_pred.shape)
+            own, guessing = (self.loss.average_loss(each, self.y[rows]) for each in (y_pred, guess))
+            shares.append(1 + (own - guessing) / max(abs(guessing), 1e-30))  # a custom loss may be negative
+        return [share if math.isfinite(share) else math.inf for share in shares]
 
     def _best_guess(self, outputs: int) -> Array:
         """The best answer that ignores the input."""

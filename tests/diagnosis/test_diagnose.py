@@ -1,10 +1,11 @@
-"""Networks broken in known ways get that cause first, and healthy ones get none."""
+"""Model-written networks: a broken one gets its cause and no other, and a healthy one gets none."""
 
 import contextlib
 import pickle
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
@@ -56,6 +57,32 @@ def recurrent(kind, gain):
     return nn.Sequential([layer, nn.Dense(16, 1, rng=1)])
 
 
+def deep(nonlinearity=nn.ReLU, dropout=0.0):
+    """Lesson 21's network."""
+    rng, layers = np.random.default_rng(0), []
+    for seed, inputs in enumerate((64, 32, 32, 32)):
+        layers += [nn.Dense(inputs, 32, init="he", rng=rng), nonlinearity()]
+        layers += [nn.Dropout(dropout, rng=seed)] if dropout else []
+    return nn.Sequential([*layers, nn.Dense(32, 10, rng=rng)])
+
+
+def tied():
+    model = nn.Sequential([nn.Embedding(8, 16, rng=0), net(16, 32, 16), nn.Dense(16, 8, rng=1)])
+    model.layers[2].share("W", model.layers[0], transposed=True)
+    return model
+
+
+def frozen_start():
+    model = deep()
+    model.layers[0].trainable = False
+    return model
+
+
+def overflowed(model):
+    model.params.update({name: np.nan for name in model.params})
+    return model
+
+
 def trained(model, data, loss, optimizer):
     with contextlib.suppress(nn.Diverged):
         nn.fit(model, *data, loss=loss, optimizer=optimizer, epochs=30, rng=0, progress=False)
@@ -81,6 +108,25 @@ class Swish(nn.Layer):
         return dy * (gate + self.output * (1 - gate))
 
 
+class Penalized(nn.Layer):
+    """Adds a large constant to the loss, and a term for its activity."""
+
+    def _forward(self, x, training):
+        self.add_loss(50 + 0.01 * np.mean(x**2))
+        return np.maximum(x, 0)
+
+    def _backward(self, dy):
+        return dy * (self.input > 0) + 0.02 * self.input / self.input.size
+
+
+class StraightThrough(nn.Layer):
+    def _forward(self, x, training):
+        return np.sign(x)
+
+    def _backward(self, dy):
+        return dy * (abs(self.input) < 1)
+
+
 class Uphill(nn.MeanSquaredError):
     def _backward(self, y_pred, y_true):
         return y_true - y_pred
@@ -93,7 +139,33 @@ BROKEN = {
         lambda: (net(64, 32, 10, bend=nn.Tanh, fill={"0.W": 0.1, "2.W": 0.1}), DIGITS, LOGITS, SGD(0.1)),
         lambda: trained(net(64, 32, 10, fill={"0.W": 0.05, "2.W": 0.05}), DIGITS, LOGITS, Adam()),
     ],
+    "too_much_dropout": [
+        lambda: (deep(dropout=0.8), DIGITS, LOGITS, SGD(0.05)),
+        lambda: trained(deep(dropout=0.8), DIGITS, LOGITS, SGD(0.05)),
+        lambda: trained(deep(dropout=0.8), DIGITS, LOGITS, Adam(0.01)),
+    ],
+    "too_much_decay": [
+        lambda: (deep(), DIGITS, LOGITS, SGD(0.05, weight_decay=0.5)),
+        lambda: trained(deep(), DIGITS, LOGITS, SGD(0.05, weight_decay=0.5)),
+        lambda: trained(net(10, 32, 1), DIABETES, SQUARED, nn.AdamW(0.01, weight_decay=20)),
+    ],
+    "clipped_too_hard": [
+        lambda: (deep(), DIGITS, LOGITS, SGD(0.05, clipnorm=1e-4)),
+        lambda: trained(deep(), DIGITS, LOGITS, SGD(0.05, clipnorm=1e-4)),
+    ],
+    "bottleneck": [
+        lambda: (net(64, 32, 1, 32, 10), DIGITS, LOGITS, SGD(0.05)),
+        lambda: trained(net(64, 1, 10, norm=True), DIGITS, LOGITS, Adam(0.01)),
+        lambda: (
+            nn.Sequential([nn.LSTM(8, 1, rng=0), nn.Dense(1, 8, rng=1)]),
+            (np.eye(8)[TOKENS], TOKENS),
+            LOGITS,
+            Adam(0.01),
+        ),
+    ],
     "vanishing_signal": [
+        lambda: (deep(nn.Sigmoid), DIGITS, LOGITS, SGD(0.05)),
+        lambda: trained(deep(nn.Sigmoid), DIGITS, LOGITS, SGD(0.05)),
         lambda: trained(net(10, *[32] * 5, 1, factor=0.01), DIABETES, SQUARED, SGD(0.01)),
         lambda: (net(2, *[32] * 8, 3, factor=0.01), SPIRAL, LOGITS, SGD(0.1)),
         lambda: (net(64, *[32] * 8, 10, bend=nn.Sigmoid), DIGITS, LOGITS, SGD(0.1)),
@@ -126,6 +198,11 @@ BROKEN = {
         lambda: trained(net(10, 32, 1), (DIABETES[0], 5e4 * DIABETES[1]), SQUARED, SGD()),
     ],
     "rate_too_high": [
+        lambda: (overflowed(net(10, 32, 1)), DIABETES, SQUARED, SGD(2)),
+        lambda: trained(deep(), DIGITS, LOGITS, SGD(1)),
+        lambda: trained(frozen_start(), DIGITS, LOGITS, SGD(3)),
+        lambda: trained(tied(), (TOKENS, (TOKENS + 1) % 8), LOGITS, SGD(100)),
+        lambda: (net(64, 32, 32, 10, bend=Penalized), DIGITS, LOGITS, Adam(1)),
         lambda: (net(2, 64, 64, 3), SPIRAL, LOGITS, Adam(1)),
         lambda: (net(2, 64, 3), SPIRAL, LOGITS, SGD(50)),
         lambda: (net(10, 32, 1), DIABETES, SQUARED, SGD(1)),
@@ -157,6 +234,14 @@ BROKEN = {
     ],
 }
 HEALTHY = [
+    lambda: (net(64, 32, 10, bend=Penalized), DIGITS, LOGITS, Adam(0.01)),
+    lambda: (net(64, 64, 10, bend=StraightThrough), DIGITS, LOGITS, Adam(0.01)),
+    lambda: (frozen_start(), DIGITS, LOGITS, Adam(0.01)),
+    lambda: (tied(), (TOKENS, (TOKENS + 1) % 8), LOGITS, Adam(0.01)),
+    lambda: (deep(), DIGITS, LOGITS, Adam(0.003, clipnorm=1e-4)),
+    lambda: (deep(dropout=0.3), DIGITS, LOGITS, nn.AdamW(0.003, weight_decay=0.5)),
+    lambda: (net(10, 32, 1, 1, bend=nn.Tanh), DIABETES, SQUARED, Adam(0.01)),
+    lambda: (net(64, 32, 2, 32, 64, bend=nn.Tanh), (DIGITS[0], DIGITS[0]), SQUARED, Adam(0.01)),
     lambda: (recurrent(nn.LSTM, 1), (WAVES, WAVES.cumsum(1) / 3), SQUARED, Adam(0.01)),
     lambda: (net(2, 64, 3), SPIRAL, LOGITS, Adam(0.02)),
     lambda: (net(2, 64, 3), SPIRAL, LOGITS, SGD(1.0)),
@@ -191,15 +276,58 @@ def diagnose(model, data, loss, optimizer):
 
 
 @pytest.mark.parametrize(("cause", "index"), [(name, i) for name in CAUSES for i in range(len(BROKEN[name]))])
-def test_a_broken_network_gets_its_root_cause_first(cause, index):
+def test_a_broken_network_gets_its_cause_and_no_other(cause, index):
     report = diagnose(*BROKEN[cause][index]())
-    assert report.causes[:1] == [cause], report
+    assert report.causes == [cause], report
+    assert cause == "wrong_gradient" or report.proof.learned
     report._ipython_display_()  # it can be drawn, whatever overflowed
 
 
 @pytest.mark.parametrize("index", range(len(HEALTHY)))
 def test_a_healthy_network_gets_none(index):
-    assert diagnose(*HEALTHY[index]()).causes == []
+    report = diagnose(*HEALTHY[index]())
+    assert report.causes == [] and report.learned, report
+
+
+def test_labels_that_x_cannot_predict_get_no_cause_though_a_fix_could_memorize_them():
+    data = DIGITS[0][:300], np.random.default_rng(0).integers(10, size=300)
+    report = diagnose(deep(dropout=0.8), data, LOGITS, Adam(0.01))
+    assert report.causes == [] and not report.learned
+    assert "does not learn" in repr(report) and "not known" in repr(report) and "80%" in repr(report)
+
+
+def test_a_fix_leaves_frozen_weights_alone():
+    model = net(64, 32, 10, fill={"0.W": 0})
+    model.layers[0].trainable = False
+    report = diagnose(model, DIGITS, LOGITS, Adam(0.01))
+    assert report.causes == [] and not report.learned
+
+
+def test_the_report_says_that_the_model_does_not_learn_and_that_the_fixed_copy_does():
+    report = diagnose(deep(nn.Sigmoid), DIGITS, LOGITS, SGD(0.05))
+    first, finding, last = repr(report).splitlines()
+    assert not report.learned and "does not learn" in first and "sigmoids" in finding and "it learns" in last
+
+
+@pytest.mark.parametrize("last", [nn.ReLU, nn.Sigmoid, nn.Softmax])
+def test_advice_on_a_last_activation_fits_the_loss(last):
+    report = diagnose(net(10, 32, 1, end=[last()]), DIABETES, SQUARED, Adam(0.01))
+    assert report.causes == ["activation_on_logits"] and not report.learned
+    assert "logits" not in repr(report) and "entropy" not in repr(report)
+
+
+def test_a_table_that_needs_two_fixes_gets_both_with_the_names_of_its_columns():
+    X = pd.DataFrame(DIABETES[0], columns=list("abcdefghij")).assign(c=lambda table: 5e4 * table.c)
+    y = pd.DataFrame({"price": 3e5 + 8e4 * DIABETES[1]})
+    report = diagnose(net(10, 32, 1), (X, y), SQUARED, SGD(0.01))
+    assert report.causes == ["unscaled_inputs", "unscaled_targets"]
+    assert "Column 'c' of X" in repr(report) and "Column 'price' of y" in repr(report)
+
+
+def test_padding_counts_for_nothing():
+    labels = np.where(TOKENS < 3, -1, TOKENS)
+    loss = nn.CategoricalCrossEntropy(from_logits=True, ignore_class=-1)
+    assert diagnose(tied(), (TOKENS, labels), loss, Adam(1e-7)).causes == ["rate_too_low"]
 
 
 def test_the_model_the_optimizer_and_the_data_stay_as_they_were():
@@ -211,7 +339,7 @@ def test_the_model_the_optimizer_and_the_data_stay_as_they_were():
     assert pickle.dumps(case) == before
 
 
-def test_the_suggested_rate_cures_the_model():
+def test_the_suggested_rate_fixes_the_model():
     (finding,) = diagnose(net(64, 64, 10), DIGITS, LOGITS, Adam(1e-6)).findings
     model, *_ = trained(net(64, 64, 10), DIGITS, LOGITS, Adam(finding.rate))
     assert nn.accuracy(model.predict(DIGITS[0]), DIGITS[1]) > 0.95
