@@ -24,7 +24,7 @@ from nnlab.layers import Layer, Sequential
 from nnlab.losses import Loss
 from nnlab.optimizers import Optimizer
 
-OWN_WORK = 380_000  # in rough microseconds, for the model's own run. The fixes share twice as much
+WORK = 1_500_000  # for all runs together, in rough microseconds
 NEW_WEIGHTS = "new weights"
 
 
@@ -45,18 +45,17 @@ def diagnose(
             if not (limit := suspects.limit_on_output(in_order(model), loss, as_finite(y, "y"))):
                 raise
         else:
-            names, trained = (model.columns or column_names(X), column_names(y)), _was_trained(model)
-            affordable = int(OWN_WORK / fixes.with_new_weights(setup).cost_of_a_step())
-            report = _investigate(setup, names, trained, affordable, LONG_RUN)
-            if not (report.learned or report.findings) and affordable > 1.5 * LONG_RUN:  # it may be just slow
-                report = _investigate(setup, names, trained, affordable, 4 * LONG_RUN)
-            return report
+            return _with_patience(
+                setup, (model.columns or column_names(X), column_names(y)), _was_trained(model)
+            )
     # `fit` refuses this model, so the one to try is the one without its last activation.
     finding, fixed = limit[0], Sequential(limit[1])
     if isinstance(loss, CROSS_ENTROPIES):
         loss.from_logits = True
     report = diagnose(fixed, X, y, loss=loss, optimizer=optimizer, batch_size=batch_size)
-    trials = {suspects.NO_ACTIVATION if name == AS_IT_IS else name: run for name, run in report.trials.items()}
+    trials = {
+        suspects.NO_ACTIVATION if name == AS_IT_IS else name: run for name, run in report.trials.items()
+    }
     if report.learned or report.findings:
         proof = report.proof if report.findings else report.trials[AS_IT_IS]
         return Report([finding, *report.findings], report.signals, trials, proof=proof)
@@ -78,19 +77,34 @@ def _was_trained(model: Layer) -> bool:
     return model.fit_history is not None or any(np.ptp(b) != 0 for b in biases)
 
 
-def _investigate(setup: Setup, names: tuple[Any, Any], trained: bool, affordable: int, most: int) -> Report:
-    """The model's own run takes the `affordable` steps, up to `most`. No fix gets more than that."""
-    usual, most = fixes.with_new_weights(setup), max(min(affordable, most), 16)
-    own = setup.run(most)
+def _with_patience(setup: Setup, names: tuple[Any, Any], trained: bool) -> Report:
+    """Runs of up to 100 epochs. If they show nothing the model may only be slow, so longer ones follow."""
+    left = int(WORK / fixes.with_new_weights(setup).cost_of_a_step())
+    steps = max(min(left // 4, LONG_RUN, max(100 * len(setup.X) // setup.batch_size, 500)), 16)
+    report = _investigate(setup, names, trained, steps, left // 2)
+    left -= sum(run.steps for run in report.trials.values())
+    longer = min(left // min(len(report.trials), 3), 4 * LONG_RUN)
+    if report.learned or report.findings or longer < 1.5 * steps:
+        return report
+    return _investigate(setup, names, trained, longer, left - longer)
+
+
+def _investigate(setup: Setup, names: tuple[Any, Any], trained: bool, most: int, shared: int) -> Report:
+    """The model runs for `most` steps. Its fixes have `shared` steps between them, and none gets more."""
+    usual, own = fixes.with_new_weights(setup), setup.run(most)
     report = Report([], signals(setup.probe()), {AS_IT_IS: own}, own.learned)
     if wrong := wrong_gradient(setup) or (wrong_gradient(usual) if own.start == math.inf else None):
         # Only its author can fix a backward pass. Some are wrong on purpose, and work.
-        return replace(report, findings=[wrong]) if own.score > 2 * SOLVED else replace(report, unproven=[wrong])
-    if own.score < 2 * SOLVED:
+        return (
+            replace(report, findings=[wrong]) if own.score > 2 * SOLVED else replace(report, unproven=[wrong])
+        )
+    if own.learned and own.late < 2 * SOLVED:
         return report
 
     # Training may have done damage that no setting can undo, so a trained model's fixes start anew.
-    start, odd = usual if trained else setup, symptom(setup, usual)
+    if (odd := symptom(setup, usual)) and trained and odd.cause == "exploding_signal":
+        usual = fixes.with_new_weights(setup, he=True)  # if the rate did it, smaller weights might hide that
+    start = usual if trained else setup
     weights = [Suspect(NEW_WEIGHTS, usual, [odd], odd.cause == "identical_neurons")] if odd else []
     harmful = [*suspects.regularization(start), *suspects.high_rate(start, own.late > 1.1)]
     # A later fix can make up for an earlier fault, as a lower rate does for large inputs.
@@ -103,7 +117,7 @@ def _investigate(setup: Setup, names: tuple[Any, Any], trained: bool, affordable
         list(suspects.low_rate(start)),
     ]
     runs = sum(map(len, rounds)) + (trained and not weights) + bool(rounds[-1])
-    steps = max(min(2 * affordable // max(runs, 1), most), 8)
+    steps = max(min(shared // max(runs, 1), most), 8)
     trials, to_beat = report.trials, _outlook(own)
     if trained and any(rounds):
         trials[NEW_WEIGHTS] = usual.run(steps)
@@ -114,7 +128,11 @@ def _investigate(setup: Setup, names: tuple[Any, Any], trained: bool, affordable
             trials["as if longer"] = fixes.with_optimizer(start, learning_rate=rate).run(steps)
             to_beat = min(to_beat, trials["as if longer"].score)
         # A setting must not take the credit for the new weights that came with it.
-        bar = min(to_beat, trials[NEW_WEIGHTS].score) if trained and rivals and rivals is not weights else to_beat
+        bar = (
+            min(to_beat, trials[NEW_WEIGHTS].score)
+            if trained and rivals and rivals is not weights
+            else to_beat
+        )
         if proven := _best_fix(rivals, steps, bar, trials):
             return replace(report, findings=proven.findings, proof=trials[proven.name])
     tried = [each.findings[0] for rivals in rounds for each in rivals if each.findings[0].rate is None]
@@ -137,5 +155,5 @@ def _best_fix(rivals: list[Suspect], steps: int, bar: float, trials: dict[str, T
 
 def _outlook(run: Trial) -> float:
     """Where a run that is learning would be after as long again, since a slow model is not a broken one."""
-    halfway = float(np.mean(run.curve[2:5])) if run.learned and len(run.curve) > 5 else 0
+    halfway = min(float(np.mean(run.curve[2:5])), 1) if run.learned and len(run.curve) > 5 else 0
     return run.score * run.late / halfway if halfway > run.late > 0 else run.score

@@ -37,8 +37,8 @@ def with_dropout(setup: Setup, rate: float) -> Setup:
     return replace(setup, model=model)
 
 
-def with_new_weights(setup: Setup) -> Setup:
-    """Glorot's weights, with He's factor of 2 before a ReLU. Frozen layers keep theirs."""
+def with_new_weights(setup: Setup, he: bool = False) -> Setup:
+    """Glorot's weights or He's, with twice the variance before a ReLU. Frozen layers keep theirs."""
     model, random, gain = copy.deepcopy(setup.model), np.random.default_rng(0), 1
     for layer in reversed(model.leaves()):  # so that a shared array starts as its first layer needs
         if isinstance(layer, nn.ReLU | nn.LeakyReLU | nn.GELU):
@@ -50,7 +50,7 @@ def with_new_weights(setup: Setup) -> Setup:
                 elif name in ("b", "bias", "beta", "moving_mean") or name.startswith("b_"):
                     arrays[name] = np.zeros_like(array)
                 elif array.ndim > 1 and arrays is layer.params and name != "gamma":
-                    fans = array.size / array.shape[-1] + array.size / array.shape[-2]
+                    fans = array.size / array.shape[-1] + array.size / array.shape[-1 if he else -2]
                     fans = 2 * layer.size if isinstance(layer, nn.MultiHeadAttention) else fans
                     arrays[name] = random.normal(0, math.sqrt(2 * gain / fans), array.shape)
                 elif name in ("gamma", "moving_variance") or not np.isfinite(array).all():

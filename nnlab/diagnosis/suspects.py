@@ -57,7 +57,7 @@ def unscaled_data(setup: Setup, X_names: Any, y_names: Any) -> Iterator[Suspect]
     if inputs:
         yield Suspect("scaled X", replace(setup, X=fixes.standardized(setup.X)), inputs)
     if targets:
-        yield Suspect("scaled y", setup := replace(setup, y=fixes.standardized(setup.y)), targets)
+        yield Suspect("scaled y", setup := replace(setup, y=fixes.standardized(setup.y)), targets, True)
     if inputs and targets:
         yield Suspect("scaled X and y", replace(setup, X=fixes.standardized(setup.X)), inputs + targets)
 

@@ -9,7 +9,7 @@ import numpy as np
 from nnlab.fitting.network import Network
 from nnlab.inputs.arrays import Array, InfiniteScores, rows_at_once
 from nnlab.inputs.targets import Checked
-from nnlab.layers import LSTM, Dropout, Embedding, Layer, Sequential, SimpleRNN
+from nnlab.layers import GELU, Dropout, Embedding, Layer, Sequential
 from nnlab.losses import BinaryCrossEntropy, CategoricalCrossEntropy, Loss, MeanAbsoluteError
 from nnlab.optimizers import Optimizer
 
@@ -76,7 +76,7 @@ class Setup:
         """Train copies of the model and the optimizer. Up to a fifth of the rows are held out."""
         model, optimizer = Network(copy.deepcopy(self.model).layers), self.optimizer.copy()
         loss, random, rows = self.loss, np.random.default_rng(0), np.arange(len(self.X))
-        most = rows_at_once(self.X, min(max(steps, 32), 256))
+        most = rows_at_once(self.X, min(max(steps // 2, 32), 256))
         held = min(len(rows) // 5, most) if len(rows) >= 50 else 0
         scored = rows[held : held + most], rows[: held or most]
         trial = Trial(self._shares_of_guessing(model, *scored)[0])
@@ -122,15 +122,14 @@ class Setup:
 
     def cost_of_a_step(self) -> float:
         """In rough microseconds. It is counted and not timed, so that the report never varies."""
-        cost = 30.0
-        for layer in self.probe().leaves():
-            if layer.output is not None:
-                values = layer.output[0].size * min(self.batch_size, len(self.X))
-                weights = sum(array.size for array in layer.params.values())
-                products = 0 if isinstance(layer, Embedding) else values / layer.output.shape[-1] * weights
-                passes = 1 + len(layer.steps) / 2
-                calls = passes * (layer.output.shape[1] if isinstance(layer, LSTM | SimpleRNN) else 1)
-                cost += 8 * calls + values * passes / 300 + weights / 200 + products / 8000
+        cost, model = 30.0, self.probe()
+        for layer in (each for each in model.leaves() if each.output is not None):
+            per_batch = min(self.batch_size, len(self.X)) / len(model.input)
+            values = per_batch * sum(map(np.size, [layer.input, layer.output, *layer.steps.values()]))
+            weights = sum(array.size for array in layer.params.values())
+            uses = 0 if isinstance(layer, Embedding) else per_batch * math.prod(layer.output.shape[:-1])
+            calls = (12 + 6 * len(layer.steps)) * (1.5 * layer.output.shape[1] if "U" in layer.params else 1)
+            cost += calls + values / (170 if isinstance(layer, GELU) else 700) + weights * (20 + uses) / 6000
         return cost
 
 

@@ -184,13 +184,13 @@ BROKEN = {
         lambda: (recurrent(nn.SimpleRNN, 20), (WAVES, WAVES.cumsum(1) / 3), SQUARED, Adam()),
         lambda: (recurrent(nn.LSTM, 60), (WAVES, WAVES.cumsum(1) / 3), SQUARED, Adam()),
         lambda: (net(64, 64, 64, 10, bend=nn.Tanh, factor=5), DIGITS, LOGITS, SGD(0.01)),
-        lambda: (net(2, 32, 32, 3, bend=nn.Sigmoid, fill={"0.b": 15, "2.b": 15}), SPIRAL, LOGITS, SGD(0.5)),
+        lambda: (net(64, 32, 32, 10, bend=nn.Sigmoid, fill={"0.b": 15, "2.b": 15}), DIGITS, LOGITS, SGD(0.5)),
     ],
     "unscaled_inputs": [
         lambda: (net(13, 32, 3), WINE, LOGITS, SGD(0.01)),
         lambda: (net(30, 16, 1, bend=nn.Tanh), CANCER, BINARY, Adam(0.01)),
         lambda: (net(2, 64, 3), (SPIRAL[0] + 1000, SPIRAL[1]), LOGITS, Adam(0.01)),
-        lambda: (net(2, 64, 3), (SPIRAL[0] / 1e5, SPIRAL[1]), LOGITS, SGD(0.1)),
+        lambda: (net(2, 64, 3), (SPIRAL[0] / 1e5, SPIRAL[1]), LOGITS, SGD(0.5)),
         lambda: trained(net(64, 64, 10), (DIGITS[0] * 255, DIGITS[1]), LOGITS, SGD(0.1)),
     ],
     "unscaled_targets": [
@@ -200,6 +200,7 @@ BROKEN = {
     "rate_too_high": [
         lambda: (overflowed(net(10, 32, 1)), DIABETES, SQUARED, SGD(2)),
         lambda: trained(deep(), DIGITS, LOGITS, SGD(1)),
+        lambda: trained(net(1, 64, 64, 1, init="he"), SINE, SQUARED, SGD(0.3)),
         lambda: trained(frozen_start(), DIGITS, LOGITS, SGD(3)),
         lambda: trained(tied(), (TOKENS, (TOKENS + 1) % 8), LOGITS, SGD(100)),
         lambda: (net(64, 32, 32, 10, bend=Penalized), DIGITS, LOGITS, Adam(1)),
@@ -218,8 +219,13 @@ BROKEN = {
         lambda: (transformer(), (TOKENS, np.take_along_axis(TOKENS, TOKENS, 1)), LOGITS, Adam(1e-6)),
     ],
     "activation_on_logits": [
-        lambda: (net(2, 64, 3, end=[nn.Softmax()]), SPIRAL, LOGITS, Adam()),
-        lambda: (net(2, 64, 3, end=[nn.ReLU(), nn.Softmax()]), SPIRAL, nn.CategoricalCrossEntropy(), Adam()),
+        lambda: (net(2, 64, 3, end=[nn.Softmax()]), SPIRAL, LOGITS, Adam(0.01)),
+        lambda: (
+            net(64, 32, 10, end=[nn.Tanh(), nn.Softmax()]),
+            DIGITS,
+            nn.CategoricalCrossEntropy(),
+            Adam(),
+        ),
         lambda: (net(1, 64, 1, end=[nn.ReLU()]), SINE, SQUARED, Adam()),
     ],
     "no_bend": [
@@ -294,6 +300,12 @@ def test_labels_that_x_cannot_predict_get_no_cause_though_a_fix_could_memorize_t
     report = diagnose(deep(dropout=0.8), data, LOGITS, Adam(0.01))
     assert report.causes == [] and not report.learned
     assert "does not learn" in repr(report) and "not known" in repr(report) and "80%" in repr(report)
+
+
+def test_a_fault_whose_fix_does_not_make_the_model_learn_is_shown_but_not_named():
+    model = net(2, 32, 32, 3, bend=nn.Sigmoid, fill={"0.b": 15, "2.b": 15})
+    report = diagnose(model, SPIRAL, LOGITS, SGD(0.5))
+    assert report.causes == [] and [each.cause for each in report.unproven] == ["saturated"]
 
 
 def test_a_fix_leaves_frozen_weights_alone():
