@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from nnlab.conversion import from_keras, to_keras
     from nnlab.course import check, hint
     from nnlab.diagnosis import diagnose
+    from nnlab.saving import load, save
 
 __all__ = [
     "GELU", "LSTM", "SGD", "Adagrad", "Adam", "AdamW", "AvgPool2D", "BatchNorm", "BinaryCrossEntropy",
@@ -59,7 +60,7 @@ __all__ = [
     "LeakyReLU", "Loss", "MaxPool2D", "MeanAbsoluteError", "MeanSquaredError", "MultiHeadAttention",
     "Optimizer", "PositionEmbedding", "RMSNorm", "RMSprop", "ReLU", "Residual", "Sequential", "Sigmoid",
     "SimpleRNN", "Softmax", "Tanh", "accuracy", "check", "compare", "datasets", "diagnose", "fit",
-    "from_keras", "hint", "to_keras", "verify", "verify_gradient", "visuals",
+    "from_keras", "hint", "load", "save", "to_keras", "verify", "verify_gradient", "visuals",
 ]  # fmt: skip
 
 # Everything that is not maths loads on first use, so that `import nnlab` stays quick.
@@ -70,6 +71,8 @@ _HOMES = {
     "to_keras": "conversion",
     "from_keras": "conversion",
     "diagnose": "diagnosis",
+    "save": "saving",
+    "load": "saving",
     "check": "course",
     "hint": "course",
 }

@@ -5,40 +5,14 @@ from typing import Any
 
 import numpy as np
 
+import nnlab.layers as ours
 from nnlab.checks.comparison import TOLERANCES, as_numbers, judge
+from nnlab.checks.keras_layers import apply, in_keras_order, reduced_and_kept
 from nnlab.checks.reference import keras, tf
 from nnlab.checks.verdict import TENSORFLOW, Row
 from nnlab.inputs.masks import as_mask
-from nnlab.layers import (
-    GELU,
-    LSTM,
-    AvgPool2D,
-    BatchNorm,
-    Conv2D,
-    Dense,
-    Dropout,
-    Embedding,
-    Flatten,
-    GlobalAvgPool2D,
-    GroupNorm,
-    InstanceNorm,
-    Layer,
-    LayerNorm,
-    LeakyReLU,
-    MaxPool2D,
-    MultiHeadAttention,
-    PositionEmbedding,
-    ReLU,
-    Residual,
-    RMSNorm,
-    Sequential,
-    Sigmoid,
-    SimpleRNN,
-    Softmax,
-    Tanh,
-)
-
-ATTENTION_PARAMS = [f"{kind}_{part}" for part in ("query", "key", "value", "output") for kind in "Wb"]
+from nnlab.layers import Layer
+from nnlab.layers.weights import find_arrays
 
 
 @dataclass
@@ -78,21 +52,30 @@ def run_twin(
     The twin starts from the values in `before`. All it takes from `after` is which cells dropout dropped.
     """
     params = {name: tf.constant(value) for name, value in before.params.items()}
-    state = dict(before.state)
+    state, arrays = dict(before.state), find_arrays(after)
+    names = {use: name for name, uses in arrays.items() for use in uses}
     inputs = tf.constant(x, tf.float64)
 
+    def tensor(layer: Any, name: str) -> Any:
+        """Layers that share an array get the same tensor, so the tape adds up its gradients."""
+        first, first_name = arrays[names[layer, name]][0]
+        flipped = (name in layer.params.transposed) != (first_name in first.params.transposed)
+        return tf.transpose(params[names[layer, name]]) if flipped else params[names[layer, name]]
+
     def call(layer: Any, x: Any, prefix: str) -> Any:
-        if isinstance(layer, Sequential):
+        if isinstance(layer, ours.Sequential):
             for i, inner in enumerate(layer.layers):
                 x = call(inner, x, f"{prefix}{i}.")
             return x
-        if isinstance(layer, Residual):
+        if isinstance(layer, ours.Residual):
             skipped = x if layer.shortcut is None else call(layer.shortcut, x, f"{prefix}shortcut.")
             return tf.add(skipped, call(layer.layer, x, f"{prefix}layer."))
-        own = {name: params[prefix + name] for name in layer.params}
-        if isinstance(layer, BatchNorm):
+        own = {name: tensor(layer, name) for name in layer.params}
+        if isinstance(layer, ours.BatchNorm):
             moving = [prefix + "moving_mean", prefix + "moving_variance"]
-            y, updated = _batch_norm(layer, x, own, [state[name] for name in moving], training)
+            y, updated = _batch_norm(
+                layer, x, own, [state[name] for name in moving], training and layer.trainable
+            )
             state.update(zip(moving, updated, strict=True))
             return y
         return _operation(layer, x, own, training, mask)
@@ -107,90 +90,38 @@ def run_twin(
 def _tolerance(model: Layer) -> tuple[float, str]:
     """The tolerance for this model's twin and, if TensorFlow calls for a wider one than usual, why."""
     for layer in model.walk():
-        if isinstance(layer, GELU):
+        if isinstance(layer, ours.GELU):
             return 1e-6, "TensorFlow rounds GELU's constants to float32"
-        if isinstance(layer, LeakyReLU) and float(np.float32(layer.slope)) != layer.slope:
+        if isinstance(layer, ours.LeakyReLU) and float(np.float32(layer.slope)) != layer.slope:
             return 1e-6, "TensorFlow rounds the leaky slope to float32"
     return TOLERANCES["float64"], ""
 
 
 def _operation(layer: Any, x: Any, params: dict[str, Any], training: bool, mask: Any) -> Any:
+    """Keras's layer, but for the calls that only `verify` makes: with a mask, or across the batch."""
+
+    def filled(keras_layer: Any, x: Any) -> Any:
+        keras_layer.build(tuple(x.shape))
+        seeds = keras_layer.non_trainable_variables  # a recurrent layer has one, for a dropout that is off
+        return keras_layer.stateless_call([params[name] for name in in_keras_order(params)], seeds, x)[0]
+
     match layer:
-        case Dense():
-            return _with_weights(
-                keras.layers.Dense(params["b"].shape[0], dtype="float64"), x, params, "W", "b"
-            )
-        case ReLU():
-            return tf.nn.relu(x)
-        case LeakyReLU():
-            return tf.nn.leaky_relu(x, layer.slope)
-        case Sigmoid():
-            return tf.nn.sigmoid(x)
-        case Tanh():
-            return tf.nn.tanh(x)
-        case GELU():
-            return tf.nn.gelu(x, layer.approximate)
-        case Softmax():
-            return tf.nn.softmax(x, layer.axis)
-        case Flatten():
-            return keras.layers.Flatten("channels_last", dtype="float64")(x)
-        case Dropout() if training and layer.rate:
+        case ours.Dropout() if training and layer.rate:
             # In place of TensorFlow's random numbers: 1 where we kept a cell and 0 where we dropped it.
             kept = tf.constant(layer.steps["mask"] != 0)
             return tf.nn.experimental.general_dropout(
                 x, layer.rate, lambda shape, dtype: tf.cast(kept, dtype)
             )
-        case Dropout():
-            return keras.layers.Dropout(layer.rate, dtype="float64")(x, training=False)
-        case InstanceNorm() | GroupNorm():
-            groups = -1 if isinstance(layer, InstanceNorm) else layer.groups
-            norm = keras.layers.GroupNormalization(groups, epsilon=layer.epsilon, dtype="float64")
-            # TensorFlow broadcasts over five axes at most.
+        case ours.InstanceNorm() | ours.GroupNorm():  # TensorFlow broadcasts over five axes at most
             flat = tf.reshape(x, (x.shape[0], -1, x.shape[-1]))
-            return tf.reshape(_with_weights(norm, flat, params, "gamma", "beta"), x.shape)
-        case RMSNorm():
-            # Not the Keras layer, which lines its scale up with the last axes whichever axes it reduces.
+            return tf.reshape(apply(layer, flat, "float64", filled), x.shape)
+        case ours.RMSNorm():
             axes = sorted(axis % x.ndim for axis in layer.axes)
             normalized = keras.ops.rms_normalization(x, axis=axes, epsilon=layer.epsilon)
             return normalized * _spread(params["gamma"], x, axes)
-        case LayerNorm():
-            axes = sorted(axis % x.ndim for axis in layer.axes)
-            norm = keras.layers.LayerNormalization(axes, layer.epsilon, dtype="float64")
-            return _with_weights(norm, x, params, "gamma", "beta")
-        case Conv2D():
-            y = tf.nn.conv2d(x, params["W"], layer.stride, _padding(layer))
-            return tf.nn.bias_add(y, params["b"]) if layer.use_bias else y
-        case GlobalAvgPool2D():
-            return keras.layers.GlobalAveragePooling2D("channels_last", dtype="float64")(x)
-        case MaxPool2D():
-            return tf.nn.max_pool2d(x, layer.size, layer.stride, _padding(layer))
-        case AvgPool2D() if isinstance(layer.padding, int):
-            # TensorFlow takes no padding width here. Dividing by the share of real pixels leaves it out.
-            margins = [[0, 0], [layer.padding] * 2, [layer.padding] * 2, [0, 0]]
-            means = (
-                tf.nn.avg_pool2d(tf.pad(z, margins), layer.size, layer.stride, "VALID")
-                for z in (x, tf.ones_like(x))
-            )
-            return tf.divide(*means)
-        case AvgPool2D():
-            return tf.nn.avg_pool2d(x, layer.size, layer.stride, _padding(layer))
-        case PositionEmbedding():
-            return tf.add(x, tf.nn.embedding_lookup(params["W"], tf.range(x.shape[-2])))
-        case Embedding():
-            return tf.nn.embedding_lookup(params["W"], tf.cast(x, tf.int64))
-        case SimpleRNN() | LSTM():
-            kind = keras.layers.LSTM if isinstance(layer, LSTM) else keras.layers.SimpleRNN
-            recurrent = kind(layer.size, return_sequences=True, dtype="float64")
-            return _with_weights(recurrent, x, params, "W", "U", "b")
-        case MultiHeadAttention():
+        case ours.MultiHeadAttention():
             return _attention(layer, x, params, mask)
-    raise TypeError(f"{type(layer).__name__} has no TensorFlow twin.")
-
-
-def _with_weights(keras_layer: Any, x: Any, params: dict[str, Any], *names: str) -> Any:
-    keras_layer.build(tuple(x.shape))
-    seeds = keras_layer.non_trainable_variables  # a recurrent layer has one, for a dropout that is off
-    return keras_layer.stateless_call([params[name] for name in names], seeds, x)[0]
+    return apply(layer, x, "float64", filled)
 
 
 def _spread(values: Any, x: Any, axes: list[int]) -> Any:
@@ -198,17 +129,10 @@ def _spread(values: Any, x: Any, axes: list[int]) -> Any:
     return tf.reshape(values, [size if axis in axes else 1 for axis, size in enumerate(x.shape)])
 
 
-def _padding(layer: Any) -> Any:
-    if isinstance(layer.padding, str):
-        return layer.padding.upper()
-    return [[0, 0], [layer.padding] * 2, [layer.padding] * 2, [0, 0]] if layer.padding else "VALID"
-
-
 def _batch_norm(
-    layer: BatchNorm, x: Any, params: dict[str, Any], moving: list[np.ndarray], training: bool
+    layer: ours.BatchNorm, x: Any, params: dict[str, Any], moving: list[np.ndarray], training: bool
 ) -> tuple[Any, list[np.ndarray]]:
-    reduced = list(range(x.ndim - 1)) if layer.axes is None else sorted(a % x.ndim for a in layer.axes)
-    kept = [axis for axis in range(x.ndim) if axis not in reduced]
+    reduced, kept = reduced_and_kept(layer, x.ndim)
     if training:
         mean, variance = tf.nn.moments(x, reduced, keepdims=True)
     else:
@@ -226,14 +150,14 @@ def _batch_norm(
     return y, [values.reshape(moving[0].shape) for values in norm.get_weights()[2:]]
 
 
-def _attention(layer: MultiHeadAttention, x: Any, params: dict[str, Any], mask: Any) -> Any:
+def _attention(layer: ours.MultiHeadAttention, x: Any, params: dict[str, Any], mask: Any) -> Any:
     _, heads, depth = params["W_query"].shape
     attention = keras.layers.MultiHeadAttention(heads, depth, dtype="float64")
     attention.build(tuple(x.shape), tuple(x.shape))
     # Keras rounds 1/sqrt(depth) to float32, and sharp attention magnifies that error past any fixed
     # tolerance. Scaling the queries by the ratio of the true constant to the rounded one undoes it.
     unrounding = depth**-0.5 / float(keras.ops.cast(depth**-0.5, "float64"))
-    weights = [params[name] * (unrounding if "query" in name else 1) for name in ATTENTION_PARAMS]
+    weights = [params[name] * (unrounding if "query" in name else 1) for name in in_keras_order(params)]
     if mask is not None:
         mask = as_mask(mask, *x.shape[:2])
     # Only when asked for its scores does Keras give a fully masked row zero weights.

@@ -4,43 +4,20 @@ from typing import Any
 
 import numpy as np
 
+import nnlab.layers as ours
 from nnlab.checks.reference import keras
 from nnlab.conversion.graph import Call, refuse
 from nnlab.conversion.weights import copy_from_keras
-from nnlab.layers import (
-    GELU,
-    LSTM,
-    AvgPool2D,
-    BatchNorm,
-    Conv2D,
-    Dense,
-    Dropout,
-    Embedding,
-    Flatten,
-    GlobalAvgPool2D,
-    GroupNorm,
-    InstanceNorm,
-    Layer,
-    LayerNorm,
-    LeakyReLU,
-    MaxPool2D,
-    MultiHeadAttention,
-    ReLU,
-    RMSNorm,
-    Sigmoid,
-    SimpleRNN,
-    Softmax,
-    Tanh,
-)
+from nnlab.layers import Layer
 from nnlab.layers.passes import require_independent_samples
 
 ACTIVATIONS = {
-    keras.activations.relu: ReLU,
-    keras.activations.leaky_relu: lambda: LeakyReLU(0.2),
-    keras.activations.sigmoid: Sigmoid,
-    keras.activations.tanh: Tanh,
-    keras.activations.gelu: GELU,
-    keras.activations.softmax: Softmax,
+    keras.activations.relu: ours.ReLU,
+    keras.activations.leaky_relu: lambda: ours.LeakyReLU(0.2),
+    keras.activations.sigmoid: ours.Sigmoid,
+    keras.activations.tanh: ours.Tanh,
+    keras.activations.gelu: ours.GELU,
+    keras.activations.softmax: ours.Softmax,
 }
 
 
@@ -49,7 +26,7 @@ def counterparts(call: Call, padding: int = 0) -> list[Layer]:
     if call.kind == "Identity":
         return []
     if call.kind == "Gelu":
-        return [GELU(call.op.approximate)]
+        return [ours.GELU(call.op.approximate)]
     if call.kind == "Activation":
         return _activation(call.op)
     layer = _layer(call, padding)
@@ -70,48 +47,48 @@ def _layer(call: Call, padding: int) -> Layer:
     op, rank, size = call.op, len(call.shape), call.shape[-1]
     match call.kind:
         case "Dense":
-            return Dense(size, op.units)
+            return ours.Dense(size, op.units, use_bias=op.use_bias)
         case "ReLU" | "LeakyReLU":
-            return LeakyReLU(float(op.negative_slope)) if op.negative_slope else ReLU()
+            return ours.LeakyReLU(float(op.negative_slope)) if op.negative_slope else ours.ReLU()
         case "Softmax":
             if np.size(op.axis) != 1:
                 refuse(op, f"axis={op.axis}")
-            return Softmax(np.ravel(op.axis).item())
+            return ours.Softmax(np.ravel(op.axis).item())
         case "Dropout":
             switched_off = call.arguments.get("training") is False
-            return Dropout(0.0 if switched_off else op.rate, rng=op.seed)
+            return ours.Dropout(0.0 if switched_off else op.rate, rng=op.seed)
         case "Flatten":
-            return Flatten()
+            return ours.Flatten()
         case "BatchNormalization":
             reduced = tuple(axis for axis in range(rank) if axis != op.axis % rank)
             axes = reduced if rank - 1 in reduced else None
-            return BatchNorm(axes, epsilon=op.epsilon, momentum=op.momentum)
+            return ours.BatchNorm(axes, epsilon=op.epsilon, momentum=op.momentum)
         case "LayerNormalization":
             spanned = tuple(sorted(int(axis) % rank for axis in np.ravel(op.axis)))
-            return LayerNorm(-1 if spanned == (rank - 1,) else spanned, op.epsilon)
+            return ours.LayerNorm(-1 if spanned == (rank - 1,) else spanned, op.epsilon)
         case "GroupNormalization":
-            return InstanceNorm(op.epsilon) if op.groups == -1 else GroupNorm(op.groups, op.epsilon)
+            return ours.InstanceNorm(op.epsilon) if op.groups == -1 else ours.GroupNorm(op.groups, op.epsilon)
         case "RMSNormalization":
-            return RMSNorm(trailing_axes(call), op.epsilon)
+            return ours.RMSNorm(trailing_axes(call), op.epsilon)
         case "Conv2D":
             window = op.kernel_size, op.strides, padding or op.padding
-            return Conv2D(size, op.filters, *window, use_bias=op.use_bias)
+            return ours.Conv2D(size, op.filters, *window, use_bias=op.use_bias)
         case "MaxPooling2D":
-            return MaxPool2D(op.pool_size, op.strides, padding or op.padding)
+            return ours.MaxPool2D(op.pool_size, op.strides, padding or op.padding)
         case "AveragePooling2D":
-            return AvgPool2D(op.pool_size, op.strides, padding or op.padding)
+            return ours.AvgPool2D(op.pool_size, op.strides, padding or op.padding)
         case "GlobalAveragePooling2D":
-            return GlobalAvgPool2D()
+            return ours.GlobalAvgPool2D()
         case "Embedding":
-            return Embedding(op.input_dim, op.output_dim)
+            return ours.Embedding(op.input_dim, op.output_dim)
         case "MultiHeadAttention":
             return _attention(call)
         case "SimpleRNN":
-            return SimpleRNN(size, op.units)
+            return ours.SimpleRNN(size, op.units)
         case "LSTM":
-            return LSTM(size, op.units)
+            return ours.LSTM(size, op.units)
         case "ZeroPadding2D":
-            refuse(op, 'this layer, except directly before a Conv2D with padding="valid"')
+            refuse(op, 'this layer, except directly before a ours.Conv2D with padding="valid"')
     refuse(op)
 
 
@@ -135,4 +112,4 @@ def _attention(call: Call) -> Layer:
         refuse(op, f"value_dim={op.value_dim}, which differs from key_dim")
     if tuple(call.output.shape) != call.shape:
         refuse(op, "an output_shape that differs from the input's")
-    return MultiHeadAttention(size, op.num_heads, bool(call.arguments.get("use_causal_mask")))
+    return ours.MultiHeadAttention(size, op.num_heads, bool(call.arguments.get("use_causal_mask")))

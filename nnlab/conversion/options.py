@@ -7,7 +7,7 @@ from nnlab.conversion.graph import Call, history, is_stock, refuse
 
 # The Keras layers that we read, and the options of each that we carry over or examine.
 READ = {
-    "Dense": "units activation",
+    "Dense": "units activation use_bias",
     "Activation": "activation",
     "ReLU": "negative_slope",
     "LeakyReLU": "negative_slope",
@@ -84,8 +84,8 @@ def _check_weights(call: Call, seen: set[int]) -> None:
     """A variable has settings of its own, which the layer's config does not show."""
     op = call.op
     statistics = 2 if call.kind == "BatchNormalization" else 0
-    if len(op.non_trainable_weights) > statistics:
-        refuse(op, "trainable=False")
+    if op.trainable and len(op.non_trainable_weights) > statistics:
+        refuse(op, "trainable=False on only some of its weights")
     for weight in op.weights:
         for setting in ("regularizer", "constraint"):
             if getattr(weight, setting) is not None:

@@ -32,7 +32,10 @@ class Job:
         require_all_found(model)
         trainable_parameters(model)  # which refuses an array that is only half frozen
         frames.require_no_new_columns(X, model.columns)
-        self._columns = model.columns or frames.column_names(X), frames.column_names(y)
+        targets = frames.column_names(y)
+        if targets and set(targets) == set(model.target_columns or ()):  # each output keeps its meaning
+            targets = model.target_columns
+        self._columns = model.columns or frames.column_names(X), targets
         self.X, layers = self._samples(X, y, ""), in_order(model)
         with in_batches(model), np.errstate(all="ignore"):
             trial = model.forward(self.X[:1])
@@ -60,7 +63,7 @@ class Job:
 
     def begin(self) -> None:
         """Give the model the data's column names and float type."""
-        self.model.columns = self._columns[0]
+        self.model.columns, self.model.target_columns = self._columns
         self.network.layers[0].columns = self._columns[0]  # a new model that starts with it needs them too
         for layer in self.model.walk():
             layer.latest = Pass()  # the weights are about to move, so an earlier pass has no gradient

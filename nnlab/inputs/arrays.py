@@ -68,7 +68,7 @@ def rows_at_once(X: Array, most: int) -> int:
 
 def read_only(array: Array) -> Array:
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

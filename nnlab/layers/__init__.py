@@ -1,5 +1,7 @@
 """The layers. Each has its forward pass above its backward pass; `base` holds what they share."""
 
+# ruff: noqa: F401 (STOCK collects them)
+
 from nnlab.layers.activations import GELU, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
 from nnlab.layers.attention import MultiHeadAttention
 from nnlab.layers.base import Layer
@@ -12,35 +14,9 @@ from nnlab.layers.normalization import BatchNorm, GroupNorm, InstanceNorm, Layer
 from nnlab.layers.pooling import AvgPool2D, GlobalAvgPool2D, MaxPool2D
 from nnlab.layers.recurrent import LSTM, SimpleRNN
 
-__all__ = [
-    "GELU",
-    "LSTM",
-    "AvgPool2D",
-    "BatchNorm",
-    "Container",
-    "Conv2D",
-    "Dense",
-    "Dropout",
-    "Embedding",
-    "Flatten",
-    "GlobalAvgPool2D",
-    "GroupNorm",
-    "InstanceNorm",
-    "Layer",
-    "LayerNorm",
-    "LeakyReLU",
-    "MaxPool2D",
-    "MultiHeadAttention",
-    "PositionEmbedding",
-    "RMSNorm",
-    "ReLU",
-    "Residual",
-    "Sequential",
-    "Sigmoid",
-    "SimpleRNN",
-    "Softmax",
-    "Tanh",
-]  # fmt: skip
-
-# The classes that have a TensorFlow twin, and that `load` can rebuild from their name.
-STOCK = {name: globals()[name] for name in __all__ if name not in ("Layer", "Container")}
+# The layers that have a TensorFlow twin, and that `load` can rebuild from their name.
+STOCK = {
+    name: kind
+    for name, kind in globals().items()
+    if isinstance(kind, type) and kind not in (Layer, Container)
+}

@@ -1,6 +1,7 @@
 """What every layer shares: one way to go forward and back, named arrays, and prediction in batches."""
 
 import copy
+import inspect
 from collections.abc import Mapping, MutableMapping
 from operator import attrgetter
 from typing import Any, Self
@@ -42,6 +43,7 @@ class Layer(Strict):
 
     # `fit` gives these to the model that it trains.
     columns: list[Any] | None = None  # a table's columns are then matched by name
+    target_columns: list[Any] | None = None
     fit_history: Any = None  # also of a run that was stopped
 
     def __init__(self) -> None:
@@ -190,7 +192,11 @@ class Layer(Strict):
         return vars(self) | dict(latest=Pass(), grads={}, fit_history=None)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(dict(latest=Pass(), trainable=True) | state)  # a pickle of 0.2.0 has neither
+        """What an earlier nnlab did not store takes its default."""
+        vars(self).update(dict(latest=Pass(), trainable=True) | state)
+        for name, argument in inspect.signature(type(self)).parameters.items():
+            if isinstance(getattr(type(self), name, None), Setting):
+                vars(self).setdefault(name, argument.default)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """A copy keeps the latest pass, so that it can go backward too."""

@@ -7,8 +7,8 @@ from nnlab.inputs.arrays import Array, require_shape
 from nnlab.inputs.assignments import Fixed
 from nnlab.inputs.settings import Seed, as_random, flag, pair, whole
 from nnlab.layers.base import Layer
-from nnlab.layers.dense import weight_gradients
 from nnlab.layers.parameters import first_weights
+from nnlab.layers.sums import as_rows, total
 from nnlab.layers.windows import Size, SlidingWindow
 
 
@@ -63,10 +63,10 @@ class Conv2D(SlidingWindow):
 
     def fill_grads(self, dy: Array) -> None:
         """The half of the backward pass that the first layer to learn needs."""
-        dkernel, db = weight_gradients(self.steps["patches"], dy)  # as in a dense layer
-        self.grads["W"] = dkernel.reshape(self.params["W"].shape)
+        dkernel = as_rows(self.steps["patches"]).T @ as_rows(dy)  # as in a dense layer
+        self.grads["W"] = dkernel.reshape(self.params["W"].shape).astype(dy.dtype, copy=False)
         if self.use_bias:
-            self.grads["b"] = db
+            self.grads["b"] = total(dy, (0, 1, 2)).ravel()
 
 
 class Flatten(Layer):

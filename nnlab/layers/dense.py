@@ -7,6 +7,7 @@ from nnlab.inputs.assignments import Fixed
 from nnlab.inputs.settings import Seed, as_random, flag, number, whole
 from nnlab.layers.base import Layer
 from nnlab.layers.parameters import first_weights
+from nnlab.layers.sums import as_rows
 
 
 class Dense(Layer):
@@ -63,9 +64,3 @@ def weight_gradients(x: Array, dy: Array) -> tuple[Array, Array]:
     dW = x.T @ dy
     db = dy.sum(axis=0)
     return dW.astype(dtype, copy=False), db.astype(dtype, copy=False)
-
-
-def as_rows(x: Array) -> Array:
-    """Every axis but the last laid out as rows. A very long sum of them would drift in float32."""
-    rows = x.reshape(-1, x.shape[-1])
-    return rows.astype(np.float64) if len(rows) > 2**16 else rows

@@ -6,6 +6,7 @@ from nnlab.inputs.arrays import Array, as_indices, require_shape
 from nnlab.inputs.assignments import Fixed
 from nnlab.inputs.settings import Seed, as_random, whole
 from nnlab.layers.base import Layer
+from nnlab.layers.sums import total
 
 START = 0.05  # Keras draws embeddings uniformly within this distance of zero
 
@@ -57,5 +58,5 @@ class PositionEmbedding(Layer):
 
     def _backward(self, dy: Array) -> Array:
         self.grads["W"] = np.zeros((self.length, self.size), dy.dtype)
-        self.grads["W"][: dy.shape[1]] = dy.sum(axis=0, dtype=np.float64)  # float32 would drift
+        self.grads["W"][: dy.shape[1]] = total(dy, (0,))[0]
         return dy

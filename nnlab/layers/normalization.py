@@ -7,6 +7,7 @@ from nnlab.inputs.arrays import Array, as_finite, require_rank
 from nnlab.inputs.assignments import Fixed, Setting
 from nnlab.inputs.settings import Axes, axis_set, fraction, not_negative, resolve_axes, whole
 from nnlab.layers.sizing import SizedByInput, other_axes
+from nnlab.layers.sums import average, total
 
 
 def normalize(
@@ -14,12 +15,11 @@ def normalize(
 ) -> dict[str, Array]:
     """Every step from x to x-hat. The mean and variance are measured over `axes`, unless they are given."""
     if mean is None:
-        x = x.astype(np.float64, copy=False)  # float32 would lose a small spread on top of a large mean
-        mean = x.mean(axes, keepdims=True)
-    centered = x - mean
+        mean = average(x, axes)
+    centered = (x - mean).astype(x.dtype, copy=False)
     if variance is None:
-        variance = (centered**2).mean(axes, keepdims=True)
-    deviation = np.sqrt(variance + epsilon)
+        variance = average(np.square(centered, dtype=np.float64), axes)  # float32 could overflow
+    deviation = np.sqrt(variance + epsilon).astype(x.dtype)
     normalized = centered / deviation
     return dict(mean=mean, centered=centered, variance=variance, deviation=deviation, normalized=normalized)
 
@@ -29,9 +29,8 @@ def normalize_backward(
 ) -> tuple[Array, Array, Array]:
     """dx, dgamma and dbeta for y = gamma * x-hat + beta, with one gamma for each group."""
     normalized, deviation = steps["normalized"], steps["deviation"]
-    dy = dy.astype(np.float64, copy=False)  # a long sum drifts in float32
-    dbeta = dy.sum(axes, keepdims=True)
-    dgamma = (dy * normalized).sum(axes, keepdims=True)
+    dbeta = total(dy, axes)
+    dgamma = total(dy * normalized, axes)
     if not measured:  # stored statistics do not depend on x
         return gamma / deviation * dy, dgamma, dbeta
     n = dy.size // dbeta.size
@@ -127,9 +126,8 @@ class SampleNorm(SizedByInput):
     def _backward(self, dy: Array) -> Array:
         shared, normalized = self._shared_axes(dy.ndim), self.steps["normalized"]
         gamma, _ = self._lined_up(dy.shape, shared)
-        dy = dy.astype(np.float64)  # a long sum drifts in float32
-        self.grads["gamma"] = (dy * normalized.reshape(dy.shape)).sum(shared)
-        self.grads["beta"] = dy.sum(shared)
+        self.grads["gamma"] = total(dy * normalized.reshape(dy.shape), shared).squeeze(shared)
+        self.grads["beta"] = total(dy, shared).squeeze(shared)
         dnormalized, axes = self._grouped(dy * gamma)  # gamma differs within a group, so it goes inside
         dx, _, _ = normalize_backward(dnormalized, 1.0, self.steps, axes)
         return dx.reshape(dy.shape)

@@ -93,13 +93,13 @@ def descends(s, dy, grads):
 def plain_attribute():
     own = affine()
     W = own.params.pop("W")
-    own.W = W
+    vars(own)["W"] = W
     return own
 
 
 def holds_a_dense_layer_unseen():
     own = layer(lambda s, x: s.box.dense(x), lambda s, dy: s.box.dense.backward(dy))
-    own.box = type("Box", (), {})()
+    vars(own)["box"] = type("Box", (), {})()
     own.box.dense = nn.Dense(3, 3, rng=0)
     return own
 
@@ -239,7 +239,8 @@ class IndexesWithX(nn.Embedding):
 
 
 def doubles_in_place(s, x):
-    x *= 2  # harmless: _forward is handed a copy
+    x = x.copy()
+    x *= 2
     return x
 
 

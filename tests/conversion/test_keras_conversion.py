@@ -38,7 +38,7 @@ def every_layer():
     images += [nn.InstanceNorm(0.01), nn.GroupNorm(3, 0.01), nn.Flatten(), nn.Dropout(0.2), nn.Dense(6, 2)]
     images += [nn.ReLU(), nn.LeakyReLU(0.25), nn.Sigmoid(), nn.Tanh(), nn.Softmax(), nn.Softmax(1)]
     images += [nn.GELU(), nn.GELU(approximate=True), nn.Residual(nn.Dense(6, 6)), nn.Sequential([])]
-    images += [nn.GlobalAvgPool2D(), nn.Conv2D(6, 2, 3, use_bias=False)]
+    images += [nn.GlobalAvgPool2D(), nn.Conv2D(6, 2, 3, use_bias=False), nn.Dense(6, 2, use_bias=False)]
     images += [nn.Residual(nn.Sequential([nn.Dense(6, 2), nn.Tanh()]), shortcut=nn.Dense(6, 2))]
     for padding in ("valid", "same", 0, 1):
         images += [nn.Conv2D(6, 2, (3, 2), (2, 1), padding)]
@@ -346,8 +346,6 @@ REFUSED = {
     "kernel_regularizer": lambda: chain((3,), L.Dense(2, kernel_regularizer="l2")),
     "activity_regularizer": lambda: chain((3,), L.ReLU(activity_regularizer=keras.regularizers.L2())),
     "bias_constraint": lambda: chain((3,), L.Dense(2, bias_constraint="non_neg")),
-    "use_bias=False": lambda: chain((3,), L.Dense(2, use_bias=False)),
-    "trainable=False": lambda: chain((3,), L.BatchNormalization(trainable=False)),
     "Dense.*trainable=False": lambda: kernel_with("trainable", False),
     "regularizer on its kernel": lambda: kernel_with("regularizer", keras.regularizers.L2()),
     "constraint on its kernel": lambda: kernel_with("constraint", keras.constraints.NonNeg()),

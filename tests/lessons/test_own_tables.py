@@ -1,7 +1,6 @@
 """A learner's own file goes through lessons 19 and 20, with only the lines marked YOURS changed."""
 
 import json
-import pickle
 import re
 import subprocess
 import sys
@@ -12,7 +11,6 @@ import pandas as pd
 import pytest
 
 from nnlab import tables
-from nnlab.saving import save
 
 ROOT = Path(__file__).parents[2]
 TABLES = ROOT / "tests/data/tables"
@@ -51,7 +49,7 @@ def follow(lesson, file, choices, until="save("):
     # Of the earlier cells, the route needs only the imports and lesson 20's three short functions.
     earlier = [cell for cell in cells[1:start] if re.search(r"^def (network|trained|rmse)\(", cell, re.M)]
     definitions = re.findall(r"^(?:from .*|def .*(?:\n    .*)+)", "\n".join(earlier), re.M)
-    marked = changed(cells[start], StringIO=str(file), model_file="mine.pkl", **choices)
+    marked = changed(cells[start], StringIO=str(file), model_file="mine.safetensors", **choices)
     variables = {}
     for cell in [cells[0], *definitions, marked, *cells[start + 1 : end + 1]]:
         exec(cell, variables)
@@ -65,8 +63,8 @@ def read(lesson, file, choices):
 
 
 def answer_in_a_new_process(lesson, row):
-    (cell,) = [cell for cell in cells_of(lesson) if "read_pickle" in cell]
-    cell = re.sub(r'read_pickle\(".*"\)  # YOURS', 'read_pickle("mine.pkl")', changed(cell, row=row))
+    (cell,) = [cell for cell in cells_of(lesson) if "nnlab.load(" in cell]
+    cell = re.sub(r'load\(".*"\)  # YOURS', 'load("mine.safetensors")', changed(cell, row=row))
     done = subprocess.run([sys.executable, "-X", "utf8", "-c", cell], capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.strip()
@@ -222,16 +220,9 @@ def test_a_new_row_with_an_unknown_word_or_a_missing_column_is_not_answered_in_s
         prepare.transform(pd.DataFrame([dict(town="Leipzig", area=50)]))
 
 
-def test_saving_keeps_each_different_model_once():
-    for weights in [1, 1, 2, 1, 3]:
-        save("models/mine.pkl", weights=weights)
-    kept = {file.name: pickle.loads(file.read_bytes())["weights"] for file in Path("models").iterdir()}
-    assert kept == {"mine.pkl": 3, "mine.1.pkl": 1, "mine.2.pkl": 2}
-
-
 @pytest.mark.parametrize("lesson", [CLASSES, NUMBER])
 def test_the_example_is_saved_where_git_the_wheel_and_init_do_not_look(lesson):
-    (folder,) = set(re.findall(r'"([^"]*/)\w+\.pkl"', "\n".join(cells_of(lesson))))
+    (folder,) = set(re.findall(r'"([^"]*/)\w+\.safetensors"', "\n".join(cells_of(lesson))))
     assert folder in (ROOT / ".gitignore").read_text().split()  # which the wheel's build obeys too
     assert folder.startswith(".")  # init hands out nothing hidden
 

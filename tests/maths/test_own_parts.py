@@ -68,7 +68,10 @@ def test_weights_hidden_in_a_plain_layer_are_refused():
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda arrays: {name: arrays[name] for name in list(arrays)[:-1]}, "Missing: .'heads.only.b'"),
+        (
+            lambda arrays: {name: arrays[name] for name in arrays if name != "heads.only.b"},
+            "Missing: .'heads.only.b'",
+        ),
         (lambda arrays: arrays | {"spare": 1.0}, "Extra: .'spare'"),
         (lambda arrays: arrays | {"heads.only.W": np.ones((1, 4))}, r"heads.only.W has shape \(1, 4\)"),
         (lambda arrays: arrays | {"heads.only.b": 1.0}, r"heads.only.b has shape \(\)"),
