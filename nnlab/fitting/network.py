@@ -5,7 +5,7 @@ import copy
 import numpy as np
 
 from nnlab.inputs.arrays import Array
-from nnlab.layers import Layer, ReLU, Sequential, Sigmoid, Softmax, Tanh
+from nnlab.layers import Layer, Sequential, Sigmoid, Softmax, Tanh
 from nnlab.layers.weights import trainable_parameters
 from nnlab.losses import (
     BinaryCrossEntropy,
@@ -15,7 +15,7 @@ from nnlab.losses import (
     MeanSquaredError,
 )
 
-RANGES = {ReLU: (0, np.inf), Tanh: (-1, 1), Sigmoid: (0, 1), Softmax: (0, 1)}
+RANGES = {Tanh: (-1, 1), Sigmoid: (0, 1), Softmax: (0, 1)}
 SLACK, MOST_OUTSIDE = 0.02, 0.05  # noise may take a few targets past the end of a range
 
 

@@ -66,7 +66,7 @@ class Job:
         self.model.columns, self.model.target_columns = self._columns
         self.network.layers[0].columns = self._columns[0]  # a new model that starts with it needs them too
         for layer in self.model.walk():
-            layer.latest = Pass()  # the weights are about to move, so an earlier pass has no gradient
+            vars(layer)["latest"] = Pass()  # an earlier pass belongs to weights that are about to move
             for arrays in (own(layer), own(layer, "state")) if layer.trainable else ():
                 arrays.update({name: array.astype(self._dtype, copy=False) for name, array in arrays.items()})
 
@@ -80,13 +80,13 @@ class Job:
             X = self.X.take(rows, axis=0)
             yield X if augment is None else _augmented(X, augment, random), self.y.take(rows, axis=0)
 
-    def in_inference(self, X: Array, y: Array) -> Iterator[Array]:
-        """Each batch's losses, without disturbing a pass that is under way."""
+    def in_inference(self, X: Array, y: Array, note: Callable[[Array], object]) -> None:
+        """Hand each batch's losses to `note`, without disturbing a pass that is under way."""
         pending = vars(self.loss).copy()
         with in_batches(self.network):
             for start in range(0, len(X), self.batch_size):
                 rows = slice(start, start + self.batch_size)
-                yield self.loss.forward(self.network.forward(X[rows]), y[rows])
+                note(self.loss.forward(self.network.forward(X[rows]), y[rows]))
         vars(self.loss).update(pending)
 
     def _samples(self, X: ArrayLike, y: ArrayLike, prefix: str) -> Array:

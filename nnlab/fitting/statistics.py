@@ -64,7 +64,8 @@ class Statistics:
     def _losses(self) -> Array:
         """One for each of up to 512 training rows."""
         job, step = self.job, math.ceil(len(self.job.X) / 512)
-        batches = job.in_inference(job.X[::step], job.y[::step])
+        batches: list[Array] = []
+        job.in_inference(job.X[::step], job.y[::step], batches.append)
         return np.concatenate([losses.reshape(len(losses), -1).mean(axis=1) for losses in batches])
 
 

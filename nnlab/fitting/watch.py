@@ -119,8 +119,7 @@ class Watch:
 
     def _score(self, X: Array, y: Array) -> Tally:
         tally = Tally(self.job)
-        for losses in self.job.in_inference(X, y):
-            tally.add(losses)
+        self.job.in_inference(X, y, tally.add)
         return tally
 
     def _note_if_best(self, validation_loss: float, epoch: int) -> None:

@@ -49,7 +49,8 @@ class Sequential(Container):
 
     def _forward(self, x: Array, training: bool) -> Array:
         for index, layer in enumerate(self.layers):
-            x = self.steps[str(index)] = layer.forward(x, training)
+            x = layer.forward(x, training)
+            self.steps[str(index)] = x
         return x
 
     def _backward(self, dy: Array) -> Array:

@@ -43,7 +43,8 @@ class Dense(Layer):
 
     def _forward(self, x: Array, training: bool) -> Array:
         require_width(x, self, self.input_size)
-        product = self.steps["product"] = x @ self.params["W"]
+        product = x @ self.params["W"]
+        self.steps["product"] = product
         return product + self.params["b"] if self.use_bias else product
 
     def _backward(self, dy: Array) -> Array:

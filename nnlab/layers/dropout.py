@@ -20,7 +20,8 @@ class Dropout(Layer):
         if not training:
             return x
         kept = self._random.random(x.shape) >= self.rate
-        mask = self.steps["mask"] = kept * x.dtype.type(1 / (1 - self.rate))
+        mask = kept * x.dtype.type(1 / (1 - self.rate))
+        self.steps["mask"] = mask
         return x * mask
 
     def _backward(self, dy: Array) -> Array:

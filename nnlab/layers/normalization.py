@@ -14,12 +14,13 @@ def normalize(
     x: Array, axes: Axes, epsilon: float, mean: Array | None = None, variance: Array | None = None
 ) -> dict[str, Array]:
     """Every step from x to x-hat. The mean and variance are measured over `axes`, unless they are given."""
+    dtype = np.promote_types(x.dtype, np.float32)
     if mean is None:
         mean = average(x, axes)
-    centered = (x - mean).astype(x.dtype, copy=False)
+    centered = (x - mean).astype(dtype, copy=False)
     if variance is None:
         variance = average(np.square(centered, dtype=np.float64), axes)  # float32 could overflow
-    deviation = np.sqrt(variance + epsilon).astype(x.dtype)
+    deviation = np.sqrt(variance + epsilon).astype(dtype)
     normalized = centered / deviation
     return dict(mean=mean, centered=centered, variance=variance, deviation=deviation, normalized=normalized)
 

@@ -117,7 +117,6 @@ def test_a_second_fit_refuses_a_new_column_and_matches_the_targets_by_name():
         (nn.Softmax, nn.BinaryCrossEntropy, TABLE > 0, "end it in Sigmoid"),
         (nn.Sigmoid, nn.MeanSquaredError, TABLE, "from 0 to 1"),
         (nn.Tanh, nn.MeanSquaredError, TABLE, "from -1 to 1"),
-        (nn.ReLU, nn.MeanSquaredError, TABLE, "from 0 to inf"),
     ],
 )
 def test_targets_that_the_last_activation_cannot_reach_are_refused(last, loss, targets, cause):
