@@ -32,7 +32,10 @@ class Job:
         require_all_found(model)
         trainable_parameters(model)  # which refuses an array that is only half frozen
         frames.require_no_new_columns(X, model.columns)
-        self._columns = model.columns or frames.column_names(X), frames.column_names(y)
+        targets = frames.column_names(y)
+        if targets and set(targets) == set(model.target_columns or ()):  # each output keeps its meaning
+            targets = model.target_columns
+        self._columns = model.columns or frames.column_names(X), targets
         self.X, layers = self._samples(X, y, ""), in_order(model)
         with in_batches(model), np.errstate(all="ignore"):
             trial = model.forward(self.X[:1])
@@ -60,10 +63,10 @@ class Job:
 
     def begin(self) -> None:
         """Give the model the data's column names and float type."""
-        self.model.columns = self._columns[0]
+        self.model.columns, self.model.target_columns = self._columns
         self.network.layers[0].columns = self._columns[0]  # a new model that starts with it needs them too
         for layer in self.model.walk():
-            layer.latest = Pass()  # the weights are about to move, so an earlier pass has no gradient
+            vars(layer)["latest"] = Pass()  # an earlier pass belongs to weights that are about to move
             for arrays in (own(layer), own(layer, "state")) if layer.trainable else ():
                 arrays.update({name: array.astype(self._dtype, copy=False) for name, array in arrays.items()})
 
@@ -77,13 +80,13 @@ class Job:
             X = self.X.take(rows, axis=0)
             yield X if augment is None else _augmented(X, augment, random), self.y.take(rows, axis=0)
 
-    def in_inference(self, X: Array, y: Array) -> Iterator[Array]:
-        """Each batch's losses, without disturbing a pass that is under way."""
+    def in_inference(self, X: Array, y: Array, note: Callable[[Array], object]) -> None:
+        """Hand each batch's losses to `note`, without disturbing a pass that is under way."""
         pending = vars(self.loss).copy()
         with in_batches(self.network):
             for start in range(0, len(X), self.batch_size):
                 rows = slice(start, start + self.batch_size)
-                yield self.loss.forward(self.network.forward(X[rows]), y[rows])
+                note(self.loss.forward(self.network.forward(X[rows]), y[rows]))
         vars(self.loss).update(pending)
 
     def _samples(self, X: ArrayLike, y: ArrayLike, prefix: str) -> Array:
