@@ -1,7 +1,6 @@
 """Try the fix of each suspect, and name the cause whose fix makes the model learn."""
 
 import copy
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from nnlab.diagnosis import fixes, suspects
 from nnlab.diagnosis.gradients import wrong_gradient
-from nnlab.diagnosis.report import AS_IT_IS, Finding, Report
+from nnlab.diagnosis.report import AS_IT_IS, Report
 from nnlab.diagnosis.signals import signals
-from nnlab.diagnosis.suspects import Suspect
+from nnlab.diagnosis.suspects import NO_ACTIVATION, Suspect
 from nnlab.diagnosis.symptoms import symptom
 from nnlab.diagnosis.trials import CROSS_ENTROPIES, LONG_RUN, SOLVED, Setup, Trial
 from nnlab.fitting.network import in_order
@@ -45,17 +44,14 @@ def diagnose(
             if not (limit := suspects.limit_on_output(in_order(model), loss, as_finite(y, "y"))):
                 raise
         else:
-            return _with_patience(
-                setup, (model.columns or column_names(X), column_names(y)), _was_trained(model)
-            )
+            names = model.columns or column_names(X), column_names(y)
+            return _with_patience(setup, names, _was_trained(model))
     # `fit` refuses this model, so the one to try is the one without its last activation.
     finding, fixed = limit[0], Sequential(limit[1])
     if isinstance(loss, CROSS_ENTROPIES):
         loss.from_logits = True
     report = diagnose(fixed, X, y, loss=loss, optimizer=optimizer, batch_size=batch_size)
-    trials = {
-        suspects.NO_ACTIVATION if name == AS_IT_IS else name: run for name, run in report.trials.items()
-    }
+    trials = {NO_ACTIVATION if name == AS_IT_IS else name: run for name, run in report.trials.items()}
     if report.learned or report.findings:
         proof = report.proof if report.findings else report.trials[AS_IT_IS]
         return Report([finding, *report.findings], report.signals, trials, proof=proof)
@@ -93,13 +89,11 @@ def _investigate(setup: Setup, names: tuple[Any, Any], trained: bool, most: int,
     """The model runs for `most` steps. Its fixes have `shared` steps between them, and none gets more."""
     usual, own = fixes.with_new_weights(setup), setup.run(most)
     report = Report([], signals(setup.probe()), {AS_IT_IS: own}, own.learned)
-    if wrong := wrong_gradient(setup) or (wrong_gradient(usual) if own.start == math.inf else None):
-        # Only its author can fix a backward pass. Some are wrong on purpose, and work.
-        return (
-            replace(report, findings=[wrong]) if own.score > 2 * SOLVED else replace(report, unproven=[wrong])
-        )
-    if own.learned and own.late < 2 * SOLVED:
-        return report
+    wrong = wrong_gradient(usual)  # no copy can try this fix, so finite differences are its proof
+    if own.learned and own.late < 2 * SOLVED:  # some gradients are wrong on purpose, and work
+        return replace(report, unproven=wrong)
+    if wrong:
+        return replace(report, findings=wrong)
 
     # Training may have done damage that no setting can undo, so a trained model's fixes start anew.
     if (odd := symptom(setup, usual)) and trained and odd.cause == "exploding_signal":
@@ -127,12 +121,9 @@ def _investigate(setup: Setup, names: tuple[Any, Any], trained: bool, most: int,
             rate = suspects.mean_rate(setup.optimizer) * LONG_RUN / steps
             trials["as if longer"] = fixes.with_optimizer(start, learning_rate=rate).run(steps)
             to_beat = min(to_beat, trials["as if longer"].score)
-        # A setting must not take the credit for the new weights that came with it.
-        bar = (
-            min(to_beat, trials[NEW_WEIGHTS].score)
-            if trained and rivals and rivals is not weights
-            else to_beat
-        )
+        bar = to_beat
+        if trained and rivals and rivals is not weights:  # a setting gets no credit for the new weights
+            bar = min(bar, trials[NEW_WEIGHTS].score)
         if proven := _best_fix(rivals, steps, bar, trials):
             return replace(report, findings=proven.findings, proof=trials[proven.name])
     tried = [each.findings[0] for rivals in rounds for each in rivals if each.findings[0].rate is None]
@@ -145,6 +136,7 @@ def _best_fix(rivals: list[Suspect], steps: int, bar: float, trials: dict[str, T
     for suspect in rivals if bar > 2 * SOLVED else ():
         run = trials[suspect.name] = trials.get(suspect.name) or suspect.fixed.run(steps)
         gain = bar - run.score
+        # Far better: it gains far more on guessing, or it takes off two thirds of what was left.
         far_better = 1 - bar < 0.6 * (1 - run.score) or gain > max(0.25, 2 * run.score)
         if run.learned and gain > 0.1 and (far_better or suspect.glaring):
             working[run.score] = suspect

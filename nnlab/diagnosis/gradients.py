@@ -10,7 +10,7 @@ from nnlab.layers import STOCK
 from nnlab.layers.weights import named_layers
 
 
-def wrong_gradient(setup: Setup) -> Finding | None:
+def wrong_gradient(setup: Setup) -> list[Finding]:
     """Each layer is checked on what it receives, inner layers first."""
     model, loss, needs_dx = setup.probe(), setup.loss, False
     for prefix, layer in named_layers(model):
@@ -21,14 +21,14 @@ def wrong_gradient(setup: Setup) -> Finding | None:
                 needed = row.name.startswith("gradient") and (needs_dx or row.name != "gradient of x")
                 if needed and row.status == "differ":
                     where = f"layer {prefix.rstrip('.')}, {type(layer).__name__}"
-                    return Finding("wrong_gradient", f"In {where}, the {row.name} is wrong: {row.detail}.")
+                    return [Finding("wrong_gradient", f"In {where}, the {row.name} is wrong: {row.detail}.")]
         needs_dx = needs_dx or learns
     if type(loss) in vars(losses).values() or model.output is None or not np.isfinite(model.output).all():
-        return None
+        return []
     y_pred, y = model.output[:3], setup.y[:3]
     loss.forward(y_pred, y)
     try:
         verify_gradient(lambda p: loss.average_loss(p, y), {"p": y_pred}, {"p": loss.backward()})
     except Disagreement:
-        return Finding("wrong_gradient", f"{type(loss).__name__}'s gradient differs from finite differences.")
-    return None
+        return [Finding("wrong_gradient", f"{type(loss).__name__} disagrees with finite differences.")]
+    return []

@@ -11,7 +11,7 @@ from nnlab.diagnosis.trials import Trial
 from nnlab.visuals import BLUE, GREY, ORANGE, figure
 
 AS_IT_IS = "as it is"
-UNKNOWN = "The cause is not known: no fix that was tried helped enough. Check that X can predict y at all."
+UNKNOWN = "The cause is not known: no fix helped enough. Try a longer run, and check that X can predict y."
 STANDARDIZE = "Subtract each column's mean, and divide by its standard deviation."
 USUAL_WEIGHTS = 'Start again with weights of the usual size (init="he" before a ReLU) and biases of 0.'
 # For each cause: its name in words, the fix, and the lesson to read.
@@ -86,8 +86,10 @@ class Report:
         lines = [f"The model {learns if self.learned else 'does not learn'}: {outcome}.", *self.findings]
         if self.proof:
             lines.append(f"A copy was fixed in that way, and it learns: its loss {self.proof}.")
-        elif not self.findings:
-            lines.append("No fault was proven." if self.learned else UNKNOWN)
+        elif self.findings:
+            lines.append("Finite differences show this fault. No copy could try its fix.")
+        else:
+            lines.append("No fault was found." if self.learned else UNKNOWN)
         lines += [f"Odd, but not shown to be a cause: {each.evidence}" for each in self.unproven]
         return "\n".join(map(str, lines))
 

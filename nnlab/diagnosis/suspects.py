@@ -26,7 +26,7 @@ class Suspect:
     name: str  # of the fix, as the picture shows it
     fixed: Setup
     findings: list[Finding]
-    glaring: bool = False  # no healthy model is like this, so a smaller gain proves it
+    glaring: bool = False  # it is seldom harmless, so a smaller gain proves it
 
 
 def limit_on_output(layers: list[nn.Layer], loss: Loss, y: Array) -> tuple[Finding, list[nn.Layer]] | None:
@@ -57,7 +57,8 @@ def unscaled_data(setup: Setup, X_names: Any, y_names: Any) -> Iterator[Suspect]
     if inputs:
         yield Suspect("scaled X", replace(setup, X=fixes.standardized(setup.X)), inputs)
     if targets:
-        yield Suspect("scaled y", setup := replace(setup, y=fixes.standardized(setup.y)), targets, True)
+        setup = replace(setup, y=fixes.standardized(setup.y))
+        yield Suspect("scaled y", setup, targets, glaring=True)
     if inputs and targets:
         yield Suspect("scaled X and y", replace(setup, X=fixes.standardized(setup.X)), inputs + targets)
 
@@ -75,17 +76,19 @@ def _unscaled(cause: str, values: Array, name: str, names: Any) -> list[Finding]
 
 
 def bottleneck(setup: Setup) -> Iterator[Suspect]:
-    layers, narrow = setup.model.layers, []
+    layers, narrow = setup.model.layers, {}
     for first, second in pairwise(place for place, layer in enumerate(layers) if "W" in layer.params):
-        between, W = layers[first : second + 1], layers[second].W
-        stock = all(type(each) in nn.STOCK.values() and not each.parts() for each in between if each.params)
-        if W.size <= 3 * W.shape[-1] and stock and all(each.trainable for each in between):
-            narrow += [(first, second)] * (nn.PositionEmbedding not in map(type, between))
+        weighted, W = [each for each in layers[first : second + 1] if each.params], layers[second].W
+        can_rebuild = all(type(each) in nn.STOCK.values() and each.trainable for each in weighted)
+        only_norms_between = all("gamma" in each.params for each in weighted[1:-1])
+        if (width := W.size // W.shape[-1]) <= 3 and can_rebuild and only_norms_between:
+            narrow[first, second] = width
     if narrow and not np.array_equal(setup.X, setup.y):  # an autoencoder is narrow on purpose
-        place, width = narrow[0][0], len(layers[narrow[0][1]].W)
+        (place, _), width = min(narrow.items(), key=lambda item: item[1])
         evidence = f"All that the model knows of a sample must pass through layer {place}, {layers[place]!r}."
-        fixed = fixes.widened(setup, narrow, 32 // width)
-        yield Suspect("wider layer", fixed, [Finding("bottleneck", evidence)], glaring=width == 1)
+        fixed = fixes.widened(setup, list(narrow), 32 // width)
+        if fixed.model.params.keys() == setup.model.params.keys():  # no shared array has come apart
+            yield Suspect("wider layer", fixed, [Finding("bottleneck", evidence)], glaring=width == 1)
 
 
 def sigmoids(setup: Setup) -> Iterator[Suspect]:

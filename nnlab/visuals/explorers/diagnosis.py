@@ -24,7 +24,7 @@ from nnlab.visuals.sketch import INK
 
 WIDTH, HIDDEN, ROWS, EPOCHS, STEPS_AN_EPOCH = 32, 4, 1024, 10, 32
 GAINS = {"He": 1, "10 times smaller": 0.1, "4 times larger": 4}
-BENDS = {"ReLU": ReLU, "tanh": Tanh, "sigmoid": Sigmoid}
+NONLINEARITIES = {"ReLU": ReLU, "tanh": Tanh, "sigmoid": Sigmoid}
 FLOOR = 1e-12  # a logarithmic axis has no zero
 
 
@@ -34,7 +34,7 @@ def _network(inputs: int, classes: int, weights: str, bend: str, bias: float) ->
     for size in [inputs, *[WIDTH] * (HIDDEN - 1)]:
         dense = Dense(size, WIDTH, init="he", rng=rng)
         dense.b = dense.b + bias
-        layers += [dense, BENDS[bend]()]
+        layers += [dense, NONLINEARITIES[bend]()]
     layers.append(Dense(WIDTH, classes, rng=rng))
     for layer in layers[::2]:
         layer.W = layer.W * GAINS[weights] if weights in GAINS else np.full(layer.W.shape, 0.03)
@@ -42,14 +42,14 @@ def _network(inputs: int, classes: int, weights: str, bend: str, bias: float) ->
 
 
 def _measure(model: Sequential, x: Array, y: Array) -> tuple[float, Array, list[float]]:
-    """The loss; the RMS of each dense layer's input and of its gradient; each bend's % of dead neurons."""
+    """The loss; the RMS of each dense layer's input and of its gradient; each hidden layer's dead %."""
     loss = CategoricalCrossEntropy(from_logits=True)
     value = loss.average_loss(model(x), y)
     dy, pairs = loss.backward(), []
     for layer in reversed(model.layers):
         dy = layer.backward(dy)
         pairs.append([np.sqrt(np.mean(array**2)) for array in (layer.input, dy)])
-    slopes = [bend.backward(np.ones_like(bend.output)) for bend in model.layers[1::2]]
+    slopes = [layer.backward(np.ones_like(layer.output)) for layer in model.layers[1::2]]
     return value, np.transpose(pairs[::-2]), [100 * np.mean(slope.max(axis=0) < 0.01) for slope in slopes]
 
 
@@ -115,7 +115,7 @@ def break_a_network(X: ArrayLike | None = None, labels: ArrayLike | None = None)
         "break a network",
         view,
         weights=Choice("first weights", [*GAINS, "all equal"], menu=True),
-        bend=Choice("activation", BENDS, menu=True),
+        bend=Choice("activation", NONLINEARITIES, menu=True),
         bias=Slider("first biases", [-3, -1, -0.5, -0.2, 0, 0.5, 1, 3], start=0),
         scale=Slider("inputs times", [0.001, 0.1, 1, 16, 255], start=1),
         rate=Slider("learning rate", [0.0005, 0.005, 0.05, 0.2, 0.5, 1, 3], start=0.05),
