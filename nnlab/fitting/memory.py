@@ -28,10 +28,11 @@ class Memory:
 
     def follow(self, model: Layer, rule: Rule, starts: tuple[float, ...]) -> None:
         """Find the parameters. If they are others than before, the averages start again."""
-        self.uses = list(trainable_parameters(model).values())
-        layout = [(layer, name, own(layer)[name].shape) for (layer, name), *_ in self.uses]
+        self._uses = list(trainable_parameters(model).values())
+        layout = [(own(layer).slots[name], own(layer)[name].shape) for (layer, name), *_ in self._uses]
+        self._homes = [(own(layer), name) for (layer, name), *_ in self._uses]
         if layout != self._layout:
-            params = [own(layer)[name] for layer, name, _ in layout]
+            params = [home[name] for home, name in self._homes]
             self._layout, self._t, self._joined = layout, 0, hasattr(rule, "elementwise") and bool(params)
             self._spans = list(pairwise(accumulate((w.size for w in params), initial=0)))
             self._dtype = np.result_type(np.float32, *{w.dtype for w in params})
@@ -39,20 +40,19 @@ class Memory:
             self._averages = [[np.full(shape, start, self._dtype) for start in starts] for shape in shapes]
 
     def params_and_grads(self) -> tuple[list[Array], list[Array]]:
-        params, grads = [], []
-        for uses, (layer, name, shape) in zip(self.uses, self._layout, strict=True):
-            try:
-                grads.append(np.asarray(gradient(uses)))
-            except KeyError:
+        params = [home[name] for home, name in self._homes]
+        try:
+            grads = [gradient(uses) for uses in self._uses]
+        except KeyError:
+            layer, name = next(use for uses in self._uses for use in uses if use[1] not in use[0].grads)
+            raise ValueError(f"{layer!r} has no gradient for {name}. Call backward before step.") from None
+        for w, dw, uses in zip(params, grads, self._uses, strict=True):
+            if dw.shape != w.shape:
+                layer, name = uses[0]
                 raise ValueError(
-                    f"{layer!r} has no gradient for {name}. Call backward before step."
-                ) from None
-            if grads[-1].shape != shape:
-                raise ValueError(
-                    f"The gradient of {name} in {layer!r} has shape {grads[-1].shape}, but {name} has "
-                    f"shape {shape}. Check the layer's backward pass with nnlab.verify."
+                    f"The gradient of {name} in {layer!r} has shape {dw.shape}, but {name} has shape "
+                    f"{w.shape}. Check the layer's backward pass with nnlab.verify."
                 )
-            params.append(own(layer)[name])
         return params, grads
 
     def changes(self, rule: Rule, grads: list[Array]) -> list[Array]:

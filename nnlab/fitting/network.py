@@ -6,6 +6,7 @@ import numpy as np
 
 from nnlab.inputs.arrays import Array
 from nnlab.layers import Layer, Sequential, Sigmoid, Softmax, Tanh
+from nnlab.layers.passes import as_upstream
 from nnlab.layers.weights import trainable_parameters
 from nnlab.losses import (
     BinaryCrossEntropy,
@@ -37,8 +38,9 @@ class Network(Sequential):
             dy = layer.backward(dy)
         first = self.layers[self.first]
         # An inherited `fill_grads` knows nothing of what a subclass adds to the backward pass.
-        can_skip_dx = "fill_grads" in vars(type(first)) and np.shape(dy) == first.output.shape
-        return first.fill_grads(dy) if can_skip_dx else first.backward(dy)
+        if "fill_grads" in vars(type(first)):
+            return first.fill_grads(as_upstream(dy, first, self.latest))
+        return first.backward(dy)
 
 
 def in_order(model: Layer) -> list[Layer]:

@@ -80,12 +80,12 @@ class Job:
             X = self.X.take(rows, axis=0)
             yield X if augment is None else _augmented(X, augment, random), self.y.take(rows, axis=0)
 
-    def in_inference(self, X: Array, y: Array, note: Callable[[Array], object]) -> None:
+    def in_inference(self, X: Array, y: Array, size: int, note: Callable[[Array], object]) -> None:
         """Hand each batch's losses to `note`, without disturbing a pass that is under way."""
         pending = vars(self.loss).copy()
         with in_batches(self.network):
-            for start in range(0, len(X), self.batch_size):
-                rows = slice(start, start + self.batch_size)
+            for start in range(0, len(X), size):
+                rows = slice(start, start + size)
                 note(self.loss.forward(self.network.forward(X[rows]), y[rows]))
         vars(self.loss).update(pending)
 

@@ -17,7 +17,8 @@ class Statistics:
     """Make it before training, so that it knows the statistics that the model came with."""
 
     def __init__(self, job: Job) -> None:
-        self.job = job
+        self.job, self.size = job, max(job.batch_size, MOST_VALUES // job.values_a_row)
+        self.order = np.random.default_rng(0).permutation(len(job.X))
         self.norms = [layer for layer in job.network.walk() if isinstance(layer, BatchNorm)]
         learned = [n for n in self.norms if n.moving_mean.any() or (n.moving_variance != 1).any()]
         self.earlier = {norm: _stored(norm) for norm in learned if norm.trainable}
@@ -38,8 +39,8 @@ class Statistics:
 
     def _measured(self, norms: list[BatchNorm]) -> dict[BatchNorm, dict[str, Array]]:
         """The mean and variance of what each norm receives. Dropout is off, as it will be at inference."""
-        X, size = self.job.X, max(self.job.batch_size, MOST_VALUES // self.job.values_a_row)
-        pieces = np.array_split(np.random.default_rng(0).permutation(len(X)), math.ceil(len(X) / size))
+        X = self.job.X
+        pieces = np.array_split(self.order, math.ceil(len(X) / self.size))
         found: dict[BatchNorm, list[tuple[Array, Array]]] = {}
         with in_batches(self.job.network):
             try:
@@ -63,9 +64,9 @@ class Statistics:
 
     def _losses(self) -> Array:
         """One for each of up to 512 training rows."""
-        job, step = self.job, math.ceil(len(self.job.X) / 512)
+        job, rows = self.job, self.order[:512]
         batches: list[Array] = []
-        job.in_inference(job.X[::step], job.y[::step], batches.append)
+        job.in_inference(job.X[rows], job.y[rows], self.size, batches.append)
         return np.concatenate([losses.reshape(len(losses), -1).mean(axis=1) for losses in batches])
 
 

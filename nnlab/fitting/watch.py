@@ -119,7 +119,7 @@ class Watch:
 
     def _score(self, X: Array, y: Array) -> Tally:
         tally = Tally(self.job)
-        self.job.in_inference(X, y, tally.add)
+        self.job.in_inference(X, y, self.job.batch_size, tally.add)
         return tally
 
     def _note_if_best(self, validation_loss: float, epoch: int) -> None:

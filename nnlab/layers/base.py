@@ -166,21 +166,19 @@ class Layer(Strict):
     def __setattr__(self, name: str, value: Any) -> None:
         mine = self.__dict__
         if "latest" not in mine:  # before Layer.__init__
-            return super().__setattr__(name, value)
-        for arrays in (mine["params"], mine["state"]):
-            if name in arrays.slots:
-                arrays[name] = value
-                return None
-        if name in ("params", "state"):
-            return getattr(self, name).update(value)
-        super().__setattr__(name, frames.as_names(value) if name == "columns" else value)
-        if name in mine:
-            mine["latest"].attributes[name] = mine[name]
-        if name == "trainable":
-            mine["grads"].clear()
-            for part in self.parts().values():
-                part.trainable = value
-        return None
+            super().__setattr__(name, value)
+        elif name in mine["params"].slots or name in mine["state"].slots:
+            mine["params" if name in mine["params"].slots else "state"][name] = value
+        elif name in ("params", "state"):
+            getattr(self, name).update(value)
+        else:
+            super().__setattr__(name, frames.as_names(value) if name == "columns" else value)
+            if name in mine:
+                mine["latest"].attributes[name] = mine[name]
+            if name == "trainable":
+                mine["grads"].clear()
+                for part in self.parts().values():
+                    part.trainable = value
 
     def _unknown(self, name: str, *arrays: str) -> Refused:
         if "params" not in vars(self):

@@ -1,7 +1,7 @@
 """The arrays of a whole model, under names such as "2.layer.W". A shared array has one name, its first."""
 
-import json
 from collections.abc import Iterator, Mapping, MutableMapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,7 @@ def trainable_parameters(model: Any) -> dict[str, Uses]:
 def gradient(uses: Uses) -> Array:
     """A shared array collects a gradient from each of its uses."""
     first, first_name = uses[0]
-    total = own(first, "grads")[first_name]
+    total = np.asarray(first.__dict__["grads"][first_name])
     for layer, name in uses[1:]:
         part = own(layer, "grads")[name]
         same_way_round = (name in own(layer).transposed) == (first_name in own(first).transposed)
@@ -161,11 +161,7 @@ def assign(model: Any, arrays: Mapping[str, ArrayLike]) -> None:
 
 
 def _column_names(codes: Array) -> list[Any]:
-    try:
+    with suppress(ValueError):
         if (codes == codes.astype(np.uint8)).all():
             return frames.names_from_json(codes.astype(np.uint8).tobytes())
-    except (json.JSONDecodeError, UnicodeError):
-        pass
-    raise ValueError(
-        f"{COLUMNS} holds the names of the model's columns, and has been changed. Leave it as it is."
-    )
+    raise ValueError(f"{COLUMNS} holds the names of the model's columns, and must be left as it is.")

@@ -25,6 +25,14 @@ assert class_name(model.predict(x)[0].argmax()) == "palace"
 odd_size = np.random.default_rng(0).normal(size=(3, 45, 70, 3)).astype(np.float32)
 theirs = tf_resnet(odd_size).numpy()
 assert np.abs(model.predict(odd_size) - theirs).max() < 1e-4 * np.abs(theirs).max()
+
+body = nnlab.Sequential(resnet().layers[:-1])
+body.trainable, before = False, body.get_weights()
+tuned = nnlab.Sequential([body, nnlab.Dense(512, 3, rng=0)])
+loss = nnlab.CategoricalCrossEntropy(from_logits=True)
+nnlab.fit(tuned, odd_size, [0, 1, 2], loss=loss, optimizer=nnlab.Adam(0.01), epochs=30)
+np.testing.assert_equal(body.get_weights(), before)
+assert len(before) == 100 and nnlab.accuracy(tuned.predict(odd_size), [0, 1, 2]) == 1
 """
 AFTER_25 = """
 import pytest
@@ -42,6 +50,12 @@ def attention(queries, keys, values, mask):  # the root of the depth is missing
     return nnlab.Softmax()(np.where(mask, queries @ keys.T, -np.inf)) @ values
 
 nnlab.compare(gpt(OwnAttention).predict([tokens]), logits, tolerance=1e-4, expect="differ")
+
+before = embedding.W[0].copy()
+loss = nnlab.CategoricalCrossEntropy(from_logits=True)
+nnlab.fit(model, [tokens[:-1]], [tokens[1:]], loss=loss, optimizer=nnlab.SGD(0.01), epochs=1)
+assert sum(array.size for array in model.params.values()) == 81_912_576
+assert np.array_equal(last_layer.W.T, embedding.W) and not np.array_equal(embedding.W[0], before)
 """
 
 
