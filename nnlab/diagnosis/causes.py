@@ -12,7 +12,7 @@ from nnlab.diagnosis.gradients import wrong_gradient
 from nnlab.diagnosis.report import AS_IT_IS, Report
 from nnlab.diagnosis.signals import signals
 from nnlab.diagnosis.suspects import NO_ACTIVATION, Suspect
-from nnlab.diagnosis.symptoms import symptom
+from nnlab.diagnosis.symptoms import started_small, symptom
 from nnlab.diagnosis.trials import CROSS_ENTROPIES, LONG_RUN, SOLVED, Setup, Trial
 from nnlab.fitting.network import in_order
 from nnlab.fitting.preparation import Job
@@ -95,10 +95,14 @@ def _investigate(setup: Setup, names: tuple[Any, Any], trained: bool, most: int,
     if wrong:
         return replace(report, findings=wrong)
 
-    # Training may have done damage that no setting can undo, so a trained model's fixes start anew.
-    if (odd := symptom(setup, usual)) and trained and odd.cause == "exploding_signal":
-        usual = fixes.with_new_weights(setup, he=True)  # if the rate did it, smaller weights might hide that
-    start = usual if trained else setup
+    odd, has_control = symptom(setup, usual), trained
+    if odd and odd.cause == "exploding_signal":  # He's weights are the largest that are usual
+        usual = fixes.with_new_weights(setup, he=True)
+        has_control = trained and not started_small(setup, usual)  # else a setting did the damage
+        odd = symptom(setup, usual) if has_control or not trained else None
+    if odd and odd.cause == "vanishing_signal" and own.learned:  # small weights grow once learning starts
+        odd = None
+    start = usual if trained else setup  # training may have done damage that no setting can undo
     weights = [Suspect(NEW_WEIGHTS, usual, [odd], odd.cause == "identical_neurons")] if odd else []
     harmful = [*suspects.regularization(start), *suspects.high_rate(start, own.late > 1.1)]
     # A later fix can make up for an earlier fault, as a lower rate does for large inputs.
@@ -110,10 +114,10 @@ def _investigate(setup: Setup, names: tuple[Any, Any], trained: bool, most: int,
         [*suspects.sigmoids(start), *suspects.no_nonlinearity(start, usual)],
         list(suspects.low_rate(start)),
     ]
-    runs = sum(map(len, rounds)) + (trained and not weights) + bool(rounds[-1])
+    runs = sum(map(len, rounds)) + (has_control and not weights) + bool(rounds[-1])
     steps = max(min(shared // max(runs, 1), most), 8)
     trials, to_beat = report.trials, _outlook(own)
-    if trained and any(rounds):
+    if has_control and any(rounds):
         trials[NEW_WEIGHTS] = usual.run(steps)
     for rivals in rounds:
         if rivals and rivals is rounds[-1] and own.steps < LONG_RUN:
@@ -122,7 +126,7 @@ def _investigate(setup: Setup, names: tuple[Any, Any], trained: bool, most: int,
             trials["as if longer"] = fixes.with_optimizer(start, learning_rate=rate).run(steps)
             to_beat = min(to_beat, trials["as if longer"].score)
         bar = to_beat
-        if trained and rivals and rivals is not weights:  # a setting gets no credit for the new weights
+        if has_control and rivals and rivals is not weights:  # no credit for the new weights
             bar = min(bar, trials[NEW_WEIGHTS].score)
         if proven := _best_fix(rivals, steps, bar, trials):
             return replace(report, findings=proven.findings, proof=trials[proven.name])

@@ -12,13 +12,18 @@ from nnlab.diagnosis import fixes
 from nnlab.diagnosis.report import Finding
 from nnlab.diagnosis.signals import rms, short, spread
 from nnlab.diagnosis.trials import CROSS_ENTROPIES, LONG_RUN, Setup
-from nnlab.fitting.network import RANGES
 from nnlab.inputs.arrays import Array
 from nnlab.losses import Loss
 from nnlab.optimizers import SGD, Adagrad, Optimizer
 
 NO_ACTIVATION = "no last activation"
-LIMITS = {**RANGES, nn.GELU: (-0.17, np.inf)}
+LIMITS = {
+    nn.ReLU: (0, np.inf),
+    nn.GELU: (-0.17, np.inf),
+    nn.Tanh: (-1, 1),
+    nn.Sigmoid: (0, 1),
+    nn.Softmax: (0, 1),
+}
 
 
 @dataclass(frozen=True)
@@ -38,16 +43,18 @@ def limit_on_output(layers: list[nn.Layer], loss: Loss, y: Array) -> tuple[Findi
     span = f"from {low:g} to {high:g}" if high < np.inf else f"of {low:g} or more"
     evidence = f"{last!r}, which only gives values {'that sum to 1' if type(last) is nn.Softmax else span}"
     if isinstance(loss, CROSS_ENTROPIES):
-        advice = "Remove that activation, and give the loss from_logits=True."
+        advice = "Remove that activation, and use the loss with from_logits=True."
         return Finding(cause, f"The logits pass through {evidence}.", advice=advice), layers[:place]
-    if type(last) is nn.Softmax or np.mean((y < low - 0.02) | (y > high + 0.02)) > 0.05:
+    wrong_sum = type(last) is nn.Softmax and not np.allclose(y.sum(axis=-1), 1, atol=0.02)
+    if wrong_sum or np.mean((y < low - 0.02) | (y > high + 0.02)) > 0.05:
         evidence += f". The targets run from {short(y.min())} to {short(y.max())}"
         return Finding(cause, f"The model ends in {evidence}."), layers[:place]
     return None
 
 
 def last_activation(setup: Setup) -> Iterator[Suspect]:
-    if limit := limit_on_output(setup.model.layers, setup.loss, setup.y):
+    needs_it = not getattr(setup.loss, "from_logits", True)  # to make its probabilities
+    if not needs_it and (limit := limit_on_output(setup.model.layers, setup.loss, setup.y)):
         yield Suspect(NO_ACTIVATION, fixes.with_layers(setup, limit[1]), [limit[0]], glaring=True)
 
 

@@ -36,6 +36,13 @@ def symptom(setup: Setup, usual: Setup) -> Finding | None:
     return None
 
 
+def started_small(trained: Setup, usual: Setup) -> bool:
+    """Steps that are too large leave some weights as they began, so the smallest show how all began."""
+    pairs = zip(trained.model.params.values(), usual.model.params.values(), strict=True)
+    ratios = [np.quantile(abs(own), 0.2) / np.quantile(abs(new), 0.2) for own, new in pairs if new.ndim > 1]
+    return bool(np.median([ratio for ratio in ratios if ratio != np.inf] or np.inf) < 2)
+
+
 def _has_identical_neurons(signal: Signal) -> bool:
     """Neurons with the same weights and the same gradient take the same step, for ever."""
     layer = signal.layer

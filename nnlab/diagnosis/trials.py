@@ -48,7 +48,7 @@ class Trial:
         """In words, since the digits differ between processors."""
         if not self.learned:
             return "runs away" if self.end == math.inf else "does not clearly beat that of guessing"
-        return f"ends {'at under half of' if self.late < 0.5 else 'clearly below'} that of guessing"
+        return f"falls {'to under half' if self.late < 0.5 else 'clearly below'} that of guessing"
 
 
 @dataclass(frozen=True)

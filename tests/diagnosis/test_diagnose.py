@@ -24,7 +24,7 @@ DIABETES = tuple(map(scaled, load_diabetes(return_X_y=True)))
 TOKENS = np.random.default_rng(0).integers(8, size=(2000, 8))
 WAVES = np.random.default_rng(0).normal(size=(300, 10, 1))
 LOGITS, SQUARED = nn.CategoricalCrossEntropy(from_logits=True), nn.MeanSquaredError()
-BINARY = nn.BinaryCrossEntropy(from_logits=True)
+BINARY, ON_PROBABILITIES = nn.BinaryCrossEntropy(from_logits=True), nn.BinaryCrossEntropy()
 
 
 def net(*sizes, bend=nn.ReLU, norm=False, end=(), seed=0, fill=None, **how):
@@ -125,6 +125,16 @@ class StraightThrough(nn.Layer):
 
     def _backward(self, dy):
         return dy * (abs(self.input) < 1)
+
+
+class Surprise(nn.Loss):
+    """A cross-entropy of probabilities, which would fall without limit if the softmax were removed."""
+
+    def _forward(self, y_pred, y_true):
+        return -(y_true * np.log(abs(y_pred))).sum(axis=-1)
+
+    def _backward(self, y_pred, y_true):
+        return -y_true / y_pred
 
 
 class Uphill(nn.MeanSquaredError):
@@ -240,6 +250,14 @@ BROKEN = {
     ],
 }
 HEALTHY = [
+    lambda: (net(2, 64, 64, 3, factor=0.01), SPIRAL, LOGITS, Adam(0.005)),
+    lambda: (net(64, 32, 10, end=[nn.Softmax()]), (DIGITS[0], np.eye(10)[DIGITS[1]]), Surprise(), SGD()),
+    lambda: (
+        net(64, 32, 10, end=[nn.Softmax()]),
+        (DIGITS[0], np.eye(10)[DIGITS[1]]),
+        ON_PROBABILITIES,
+        SGD(0.1),
+    ),
     lambda: (net(64, 32, 10, bend=Penalized), DIGITS, LOGITS, Adam(0.01)),
     lambda: (net(64, 64, 10, bend=StraightThrough), DIGITS, LOGITS, Adam(0.01)),
     lambda: (frozen_start(), DIGITS, LOGITS, Adam(0.01)),
@@ -324,7 +342,8 @@ def test_the_report_says_that_the_model_does_not_learn_and_that_the_fixed_copy_d
 @pytest.mark.parametrize("last", [nn.ReLU, nn.Sigmoid, nn.Softmax])
 def test_advice_on_a_last_activation_fits_the_loss(last):
     report = diagnose(net(10, 32, 1, end=[last()]), DIABETES, SQUARED, Adam(0.01))
-    assert report.causes == ["activation_on_logits"] and not report.learned
+    assert report.causes == ["activation_on_logits"]
+    assert report.learned == (last is nn.ReLU)  # it gets the positive targets right; fit refuses the others
     assert "logits" not in repr(report) and "entropy" not in repr(report)
 
 
