@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nnlab import layers as nn
+import nnlab.layers as nn
 from nnlab.diagnosis.trials import Setup
 from nnlab.inputs.arrays import Array
 from nnlab.layers import Layer

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nnlab import losses
+import nnlab.losses as losses
 from nnlab.checks import Disagreement, spot_check, verify_gradient
 from nnlab.diagnosis.report import Finding
 from nnlab.diagnosis.trials import Setup

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nnlab import layers as nn
+import nnlab.layers as nn
 from nnlab.diagnosis import fixes
 from nnlab.diagnosis.report import Finding
 from nnlab.diagnosis.signals import rms, short, spread
