@@ -1,14 +1,20 @@
 """Test an exercise before a class meets it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from nnlab.exercises.checker import judge
 from nnlab.exercises.exercise import Exercise, mistake_of
 from nnlab.exercises.source import Program
+from nnlab.exercises.survivors import surviving_edits
 
 
-def audit(exercise: Exercise) -> str:
-    """Check that each known mistake is rejected under its own name, or raise a ValueError that says why."""
+def audit(exercise: Exercise, answer: Callable[..., Any] | None = None) -> str:
+    """Check that each known mistake is rejected under its own name, or raise a ValueError that says why.
+
+    The report then lists the edits of `answer`, by default the reference, that are wrong and yet pass.
+    """
     exercise = replace(exercise, forbidden=())  # the teacher's own variants may use anything
     declared = {name for known in exercise.mistakes.values() for name in known}
     styles = [slip for slip in exercise.slips if mistake_of(slip) == "style"]
@@ -30,4 +36,8 @@ def audit(exercise: Exercise) -> str:
             problems.append(f"{slip} is reported as {named or 'unknown'}. Add a case that sets it apart.")
     if problems:
         raise ValueError("\n  ".join([f"{exercise.name} fails its audit:", *problems]))
-    return f"{exercise.name}: {len(exercise.all_cases)} cases; known mistakes told apart: {len(declared)}."
+    summary = f"{exercise.name}: {len(exercise.all_cases)} cases; known mistakes told apart: {len(declared)}."
+    try:
+        return "\n  ".join([summary, *map(str, surviving_edits(exercise, answer))])
+    except LookupError as reason:
+        return f"{summary}\n  No edits of the answer were tried, since {reason}."

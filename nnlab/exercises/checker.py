@@ -20,7 +20,7 @@ from nnlab.exercises.known_mistakes import Behaviour
 from nnlab.exercises.milestones import milestones
 from nnlab.exercises.outcome import Case, Outcome, changed_argument, run, same_outcome
 from nnlab.exercises.python_errors import explain_error
-from nnlab.exercises.sandbox import find_fixes
+from nnlab.exercises.sandbox import run_confined
 from nnlab.exercises.search import Fix, Search, Trial
 from nnlab.exercises.source import Line, Program, read
 from nnlab.exercises.watch import Endless, Watch
@@ -166,9 +166,10 @@ class _Answer:
             range(len(trials)), key=lambda i: (not trials[i].required, i not in failed, _size(self.cases[i]))
         )
         variables, tolerance = leaks.variables(self.program), self.exercise.tolerance
-        return find_fixes(
-            Search(self.program, variables, [trials[i] for i in order], tolerance, not self.behaviour.failed)
+        search = Search(
+            self.program, variables, [trials[i] for i in order], tolerance, not self.behaviour.failed
         )
+        return sorted(run_confined(search.fixes, 5) or [], key=lambda fix: fix.rank)
 
     def general(self, behaviour: Behaviour, shown: int) -> Finding | None:
         """Find what is wrong with the form of the results, or one simple change that would mend them."""

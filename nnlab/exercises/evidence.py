@@ -29,7 +29,7 @@ class Evidence:
     marked: bool = False  # star the differing cells in the plain form; the rich form always marks them
 
     def text(self, quoted: Line | None) -> str:
-        lines = [f"Smallest input that shows it: {self._input()}"]
+        lines = [f"Smallest input that shows it: {describe_case(self.exercise.parameters, self.case)}"]
         starred = False
         for label, yours, expected, marks in self._comparisons():
             stars = marks & self.marked
@@ -47,17 +47,15 @@ class Evidence:
         return "\n".join(lines + [f"  {line}" for line in self._remarks(quoted)])
 
     def html(self, quoted: Line | None) -> str:
-        parts = [f"<p>Smallest input that shows it: <code>{escape(self._input())}</code></p>"]
+        parts = [
+            f"<p>Smallest input that shows it: <code>{escape(describe_case(self.exercise.parameters, self.case))}</code></p>"
+        ]
         for label, yours, expected, marks in self._comparisons():
             arrays = {f"{label}yours": yours, f"{label}expected": expected}
             parts.append(show(arrays, mark=marks, decimals=_decimals(yours, expected, marks)).html)
         if remarks := "\n".join(self._remarks(quoted)):
             parts.append(f"<pre>{escape(remarks)}</pre>")
         return "".join(parts)
-
-    def _input(self) -> str:
-        pairs = zip(self.exercise.parameters, self.case, strict=True)
-        return ", ".join(f"{name} = {_literal(value)}" for name, value in pairs)
 
     def _comparisons(self) -> list[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
         """List each wrong result with its label, its expected value and its differing cells."""
@@ -91,6 +89,10 @@ def own_frames(error: BaseException) -> list[Line]:
     frames = list(traceback.walk_tb(error.__traceback__))[2:]  # the first two are `run` and `Watch`
     # Cells of one notebook have different file names, but share their globals.
     return [Line.at(f.f_code, number) for f, number in frames if f.f_globals is frames[0][0].f_globals]
+
+
+def describe_case(parameters: tuple[str, ...], case: Case) -> str:
+    return ", ".join(f"{name} = {_literal(value)}" for name, value in zip(parameters, case, strict=True))
 
 
 def _literal(value: Any) -> str:

@@ -94,14 +94,14 @@ class Exercise:
 
     @cached_property
     def ordinary(self) -> list[Case]:
-        if not (cases := _as_tuples(self.cases, seed=0)):
+        if not (cases := as_tuples(self.cases, seed=0)):
             raise ValueError(f"{self.name} has no cases. Give it a list of tuples of arguments.")
         return cases
 
     @cached_property
     def all_cases(self) -> list[Case]:
         """The ordinary cases, then the hard ones."""
-        return [*self.ordinary, *_as_tuples(self.hard_cases, seed=1)]
+        return [*self.ordinary, *as_tuples(self.hard_cases, seed=1)]
 
     @cached_property
     def expected(self) -> list[Outcome]:
@@ -153,6 +153,6 @@ class Exercise:
         return f"nnlab.hint({', '.join(arguments)})"
 
 
-def _as_tuples(cases: Cases, seed: int) -> list[Case]:
+def as_tuples(cases: Cases, seed: int) -> list[Case]:
     given = cases(np.random.default_rng(seed)) if callable(cases) else cases
     return [case if isinstance(case, tuple) else (case,) for case in given]

@@ -6,6 +6,7 @@ import inspect
 import linecache
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -53,6 +54,12 @@ class Program:
     definitions: list[Definition] = field(default_factory=list)
     outside: dict[str, Any] = field(default_factory=dict)  # everything else that they use, by name
     reads: dict[str, Line] = field(default_factory=dict)  # where each global variable is first read
+
+    @cached_property
+    def variables(self) -> list[str]:
+        """The global names that the function reads and that hold data, not code."""
+        values = {name: self.outside[name] for name in self.reads if name in self.outside}
+        return [name for name, value in values.items() if not (callable(value) or inspect.ismodule(value))]
 
     def statements(self) -> list[ast.stmt]:
         """The statements in the body of the function itself, at any depth."""

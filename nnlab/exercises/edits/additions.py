@@ -18,7 +18,7 @@ STEPS = [
     ("missing_step", NUMERIC, "_ ** 0.5; _ ** 2; 1 / _"),
     ("missing_step", ["whole"], "range(_); float(_)"),
     ("missing_step", ["number"], "int(_); int(_np_.ceil(_))"),
-    ("missing_step", ["number", "array"], "_np_.exp(_); _np_.log(_); abs(_); _np_.where(_ == 0, 1, _)"),
+    ("missing_step", ["number", "array"], "_np_.exp(_); _np_.log(_); abs(_)"),
     ("missing_step", ["number", "array"], "_np_.maximum(_, 0); _np_.maximum(_, 1e-7)"),
     ("wrong_transpose", ["array"], "_.T; _.mT; _.swapaxes(1, 2)"),
     ("missing_axis", ["array"], "_[:, None]; _[..., None]; _[None]; _.ravel()"),

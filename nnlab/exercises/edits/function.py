@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from numbers import Integral
 from types import ModuleType
 from typing import Any
@@ -70,6 +70,19 @@ class Function:
 
     def replaced(self, node: Any, new: str) -> str:
         return self.spliced([(*self.span(node), f"({new})")])
+
+    def difference(self, edit: Edit) -> tuple[str, str]:
+        """The lines that an edit changes, before and after, written as a person would write them."""
+        tree = ast.parse(edit.text)
+        text = ast.unparse(tree)
+        for call in ast.walk(tree):
+            if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "_step_":
+                step = re.sub(r"\b_\b", f"({ast.unparse(call.args[0])})", edit.step)
+                text = text.replace(ast.unparse(call), f"({step})")
+        edited = ast.unparse(ast.parse(text.replace("_np_", "np"))).split("\n")
+        changed = [pair for pair in zip_longest(self.lines, edited, fillvalue="") if pair[0] != pair[1]]
+        before, after = ("; ".join(map(str.strip, lines)) for lines in zip(*changed, strict=True))
+        return before, after
 
     def around(self, node: Any) -> list[Any]:
         """The nodes that hold this one, the nearest first."""

@@ -1,0 +1,98 @@
+"""Run edited copies of a function, within a budget that is counted and so the same on every machine."""
+
+import ast
+import copy
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from nnlab.exercises.edits import Edit, Function
+from nnlab.exercises.outcome import Case, Outcome, run
+from nnlab.exercises.source import Program
+from nnlab.exercises.tracing import Trace
+from nnlab.exercises.watch import Endless, Watch
+
+MOST_LINES = 100_000  # in one call
+LINES_A_CALL = 15  # what copying a case and comparing the results costs, in lines run
+LETTERS_A_LINE = 6  # compiling this many costs as much as running a line
+
+
+class Editor:
+    """`budget` is in lines run. `before_each` is called before each edit, to restart its time limit."""
+
+    def __init__(self, program: Program, budget: int = 0, before_each: Callable[[], Any] = dict) -> None:
+        self.program, self.budget, self.before_each = program, budget, before_each
+        self.functions = [Function(ast.unparse(d.tree), program.variables) for d in program.definitions]
+        self.pasted: dict[str, Any] = {}  # what an edit's step may read as `_pasted_`
+        self._most_lines: dict[int, int] = {}
+        self._tried: set[tuple[str, str]] = set()
+
+    def observe(self, case: Case) -> None:
+        """Tell each function which of its expressions this case reaches, and what they give."""
+        trace = self.trace(case)
+        for f in self.functions:
+            f.values |= {node: trace.latest[node] for node in f.nodes if node in trace.latest}
+        main = self.functions[0]
+        main.arguments = dict(zip((node.arg for node in main.tree.args.args), case, strict=False))
+
+    def trace(self, case: Case, edit: Edit | None = None) -> Trace:
+        self.before_each()
+        functions = [Function(edit.text) if edit and edit.node in f.parent else f for f in self.functions]
+        trace = Trace(functions)
+        watch = Watch(self._define(trace.trees(), edit, _trace_=trace), MOST_LINES // 5)
+        trace.outcome = run(watch, case, 1)
+        if edit is None and trace.outcome.error is None:  # many edits loop for ever, and must be cut short
+            self._most_lines[id(case)] = 300 + 10 * watch.lines
+        elif edit is None:
+            self._most_lines[id(case)] = 500 if isinstance(trace.outcome.error, Endless) else 3000
+        return trace
+
+    def copies(self, edits: Iterable[Edit]) -> Iterator[tuple[Edit, Callable[..., Any]]]:
+        """Define the function with each new edit in turn, for as long as the budget lasts."""
+        compiled = ""
+        for edit in edits:
+            if self.budget <= 0:
+                return
+            if (edit.text, edit.step) in self._tried:
+                continue
+            self._tried.add((edit.text, edit.step))
+            self.budget -= 0 if edit.text == compiled else len(edit.text) // LETTERS_A_LINE
+            compiled = edit.text
+            self.before_each()
+            try:
+                function = self.define(edit)
+            except (Exception, Endless):  # the edit is not Python, or it broke a default value
+                continue
+            yield edit, function
+
+    def define(self, edit: Edit | None = None) -> Callable[..., Any]:
+        texts = [edit.text if edit and edit.node in f.parent else f.text for f in self.functions]
+        return self._define(texts, edit)
+
+    def run(self, function: Callable[..., Any], case: Case, result_count: int) -> Outcome:
+        watch = Watch(function, self._most_lines.get(id(case), MOST_LINES))
+        outcome = run(watch, case, result_count)
+        self.budget -= LINES_A_CALL + watch.lines
+        return outcome
+
+    def _define(self, sources: list[Any], edit: Edit | None, **extras: Any) -> Callable[..., Any]:
+        """Define the function afresh, with its own copy of the data that it reads."""
+
+        def take_step(value: Any) -> Any:
+            names = {**sys._getframe(1).f_locals, "_": value, "_pasted_": self.pasted}
+            return eval(_compiled(edit.step if edit else "_", "eval"), {"_np_": np, "_copy_": copy}, names)
+
+        space: dict[str, Any] = self.program.outside | {"_np_": np, "_step_": take_step} | extras
+        space |= {name: copy.deepcopy(space[name]) for name in self.program.variables}
+        for source in reversed(sources):
+            exec(_compiled(source, "exec"), space)
+        return space[self.program.definitions[0].name]
+
+
+@cache
+def _compiled(source: Any, mode: str) -> CodeType:
+    return compile(source, "<edit>", mode)
