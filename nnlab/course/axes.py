@@ -2,45 +2,21 @@
 
 import numpy as np
 
-from nnlab.exercises import Exercise, Slips, numbers
-from nnlab.losses import MeanSquaredError
+from nnlab.course._lesson import Array, Lesson
+from nnlab.exercises import Slips, numbers
+
+lesson = Lesson("00_axes")
 
 
-def _attempt_shares(slip: Slips, x: np.ndarray, axis: int) -> np.ndarray:
-    axes = slip.pick(axis, whole_array=None)
-    total = x.sum(axes, keepdims=not slip("no_keepdims"))
-    if slip("axis_put_back_last"):
-        total = x.sum(axes)[..., None]
-    if slip("axis_put_back_last__second"):
-        total = x.sum(axes)[:, None]
-    if slip("axis_put_back_last__column"):
-        total = x.sum(axes).reshape(-1, 1)
-    return x / total
-
-
-shares = Exercise(
-    name="shares",
-    lesson="00_axes",
-    parameters=("x", "axis"),
-    returns=("shares",),
-    reference=lambda x, axis: x / x.sum(axis, keepdims=True),
+@lesson.exercise(
     cases=lambda rng: [
         (np.array([[1.0, 3.0], [4.0, 12.0]]), 1),
         (np.array([[1.0, 3.0], [4.0, 12.0]]), 0),
-        *(
-            (np.abs(numbers(rng, *shape)), axis)
-            for shape, axis in [
-                ((2, 3), 0),
-                ((2, 3), 1),
-                ((3, 3), -1),
-                ((2, 2, 2), 1),
-                ((2, 3, 4), 2),
-                ((2, 3, 2), 0),
-                ((4,), 0),
-            ]
-        ),
+        *((abs(numbers(rng, 2, 3)), axis) for axis in (0, 1, -1)),
+        *((abs(numbers(rng, 2, 3, 4)), axis) for axis in (0, 1, 2)),
+        (abs(numbers(rng, 3, 2, 2, 2)), 3),
+        (np.array([0.01, 0.04, 0.03]), 0),
     ],
-    attempt=_attempt_shares,
     mistakes={
         "Reducing an axis": {
             "whole_array": "You divide by the total of the whole array. Tell the sum which axis to reduce."
@@ -58,116 +34,58 @@ shares = Exercise(
         "A reduction such as x.sum takes an option that leaves the reduced axis in place, with length 1.",
     ),
 )
-
-
-def _attempt_error(slip: Slips, forecast: np.ndarray, sold: np.ndarray) -> float:
-    if slip("every_pair"):
-        misses = forecast - sold
-    elif slip("every_pair__swapped"):
-        misses = forecast.ravel() - sold[:, None]
-    elif slip("every_pair__both_turned"):
-        misses = forecast.T - sold[:, None]
-    else:
-        misses = forecast[:, 0] - sold
-    squares = slip.pick(
-        misses**2,
-        not_squared=misses,
-        not_squared__doubled=misses * 2,
-        squared_apart=forecast[:, 0] ** 2 - sold**2,
-        not_squared__absolute=np.abs(misses),
+def shares(slip: Slips, x: Array, axis: int) -> Array:
+    total = slip.pick(
+        x.sum(axis, keepdims=True),
+        whole_array=x.sum(),
+        no_keepdims=x.sum(axis),
+        axis_put_back_last=x.sum(axis)[..., None],
+        axis_put_back_last__column=x.sum(axis).reshape(-1, 1),
     )
-    return slip.pick(
-        squares.mean(), summed=squares.sum(), squared_last=misses.mean() ** 2, not_reduced=squares
-    )
+    return x / total
 
 
-forecast_error_bug = Exercise(
-    name="forecast_error_bug",
-    lesson="00_axes",
-    parameters=("forecast", "sold"),
-    returns=("error",),
+@lesson.exercise(
     forbidden=("nnlab.losses",),
-    reference=lambda forecast, sold: MeanSquaredError().average_loss(forecast, sold),
     cases=lambda rng: [
         (np.array([[1.0], [4.0]]), np.array([2.0, 7.0])),
         *((numbers(rng, days, 1), numbers(rng, days)) for days in (1, 3, 5)),
     ],
-    attempt=_attempt_error,
     planted="every_pair",
     mistakes={
         "A column against a flat array": {
-            "every_pair": "A column meets a flat array, so every forecast is compared with every day.",
-            "not_squared": "You no longer square the misses.",
-            "squared_last": "You square the mean miss, so misses of opposite sign cancel. Square first.",
-            "summed": "You add the squares up. The error is their mean.",
-            "not_reduced": "You return a square for each day. The error is one number, their mean.",
-            "squared_apart": "You square first and subtract after. Square the difference.",
+            "every_pair": "A column meets a flat array, so every forecast is compared with every day."
         }
     },
     hints=(
         "Work out the smallest failing input on paper. How many squares do you average?",
-        "Print the shape of misses. How many squares does the function average?",
+        "Print the shape of forecast - sold. How many squares does the function average?",
         "Give both arrays the same shape before you subtract them.",
     ),
 )
+def forecast_error_bug(slip: Slips, forecast: Array, sold: Array) -> float:
+    errors = slip.pick(forecast[:, 0], every_pair=forecast) - sold
+    return np.mean(errors**2)
 
 
-def _attempt_distances(slip: Slips, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    left, right = slip.pick(
-        (a[:, None], b[None]), rows_paired=(a, b), rows_paired__both_widened=(a[:, None], b[:, None])
-    )
-    gaps = left - right
-    axis = slip.pick(-1, points_reduced=0, points_reduced__second=1, everything_reduced=None)
-    if slip("gaps_not_squared"):
-        return np.abs(gaps).sum(axis)
-    if slip("summed_before_squaring"):
-        return np.abs(gaps.sum(axis))
-    if slip("gaps_not_squared__signed"):
-        return gaps.sum(axis)
-    if slip("gaps_not_squared__under_root"):
-        return np.sqrt(gaps.sum(axis))
-    if slip("gaps_not_squared__absolute_under_root"):
-        return np.sqrt(np.abs(gaps).sum(axis))
-    if slip("summed_before_squaring__no_root"):
-        return gaps.sum(axis) ** 2
-    if slip("squared_apart"):
-        return np.sqrt((left**2 - right**2).sum(axis))
-    if slip("features_left"):
-        return np.abs(gaps)
-    total = (gaps**2).mean(axis) if slip("mean_of_squares") else (gaps**2).sum(axis)
-    if slip("no_root__halved"):
-        return total / 2
-    return total if slip("no_root") else np.sqrt(total)
-
-
-distances = Exercise(
-    name="distances",
-    lesson="00_axes",
-    parameters=("a", "b"),
-    returns=("distances",),
-    reference=lambda a, b: np.linalg.norm(a[:, None] - b, axis=-1),
+@lesson.exercise(
     cases=lambda rng: [
         (np.array([[1.0, 2.0]]), np.array([[4.0, -2.0], [1.0, 3.0]])),
         *(
             (numbers(rng, m, features), numbers(rng, n, features))
             for m, n, features in [(2, 2, 2), (3, 3, 2), (3, 2, 4)]
         ),
+        (np.array([[2.0], [-1.0], [5.0]]), np.array([[2.0]])),
     ],
-    attempt=_attempt_distances,
     mistakes={
         "Every pair, on purpose": {
             "rows_paired": "You pair row i of a with row i of b only. "
             "For every pair, the two sets of points need different axes.",
-            "gaps_not_squared": "You add up the sizes of the differences. Square them, add, take the root.",
-            "summed_before_squaring": "You add the differences before squaring, so opposite signs cancel.",
-            "mean_of_squares": "You average the squared differences. A distance adds them up.",
+            "gaps_not_squared": "In effect you add absolute differences. Add squares, and take the root.",
             "no_root": "Your distances are still squared. Take the square root, with np.sqrt or ** 0.5.",
-            "squared_apart": "You square the points and then subtract. Square their difference.",
         },
         "Reducing an axis": {
-            "points_reduced": "You sum over an axis of points. The axis to go is the last, the features.",
-            "everything_reduced": "You sum over every axis. Reduce only the last, the features.",
-            "features_left": "You have a distance for each feature. Sum the squares over the last axis.",
+            "features_left": "You have a distance for each feature. Sum the squares over the last axis."
         },
     },
     hints=(
@@ -176,3 +94,12 @@ distances = Exercise(
         "a[:, None] has shape (m, 1, features). After subtracting, one reduction removes the features.",
     ),
 )
+def distances(slip: Slips, a: Array, b: Array) -> Array:
+    differences = slip.pick(a[:, None], rows_paired=a) - b
+    squared = np.sum(differences**2, axis=-1)
+    return slip.pick(
+        np.sqrt(squared),
+        no_root=squared,
+        gaps_not_squared=abs(differences).sum(-1),
+        features_left=abs(differences),
+    )

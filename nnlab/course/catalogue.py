@@ -8,7 +8,7 @@ from typing import Any
 
 from nnlab.exercises import Exercise, Feedback, checker, hints
 
-TOPICS = sorted({path.stem for path in Path(__file__).parent.glob("*.py")} - {"__init__", "catalogue"})
+TOPICS = sorted({path.stem for path in Path(__file__).parent.glob("[!_]*.py")} - {"catalogue"})
 
 
 def check(exercise: str | Exercise, function: Callable[..., Any]) -> Feedback:

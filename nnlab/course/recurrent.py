@@ -2,39 +2,25 @@
 
 import numpy as np
 
-from nnlab.exercises import Exercise, Slips, numbers
+from nnlab.course._lesson import Array, Lesson, Pair
+from nnlab.exercises import Slips, numbers
 from nnlab.layers import LSTM, SimpleRNN
-from nnlab.layers.activations import sigmoid
+
+lesson = Lesson("23_recurrent")
 
 
-def _attempt_rnn(
-    slip: Slips, x: np.ndarray, h0: np.ndarray, W: np.ndarray, U: np.ndarray, b: np.ndarray
-) -> np.ndarray:
-    h, states = slip.pick(h0, starts_from_zero=np.zeros_like(h0)), []
-    for t in range(x.shape[1]):
-        z = x[:, t] @ W + slip.pick(h, state_not_passed_on=h0) @ U + b
-        states.append(np.tanh(z))
-        h = slip.pick(np.tanh(z), passes_z_on=z)
-    return slip.pick(np.stack(states, axis=1), last_state_only=h, time_first=np.stack(states))
-
-
-rnn_states = Exercise(
-    name="rnn_states",
-    lesson="23_recurrent",
-    parameters=("x", "h0", "W", "U", "b"),
-    returns=("states",),
+@lesson.exercise(
     forbidden=(SimpleRNN,),
-    reference=lambda *arguments: _attempt_rnn(Slips(), *arguments),
     cases=lambda rng: [
         tuple(numbers(rng, *shape) / 5 for shape in [(N, T, D), (N, size), (D, size), (size, size), (size,)])
-        for N, T, D, size in [(1, 2, 1, 1), (1, 3, 1, 2), (2, 5, 4, 3)]
+        for N, T, D, size in [(1, 2, 1, 1), (1, 3, 1, 2), (2, 5, 4, 3), (3, 1, 2, 2), (2, 2, 2, 2)]
     ],
-    attempt=_attempt_rnn,
     mistakes={
         "The loop": {
             "starts_from_zero": "You start from zeros. The first step is handed h0.",
             "state_not_passed_on": "Every step of yours reads h0. It must read the state of the step before.",
-            "passes_z_on": "You pass z on to the next step. The state is tanh(z).",
+            "no_tanh": "Your states never pass through tanh.",
+            "passes_z_on": "You pass the sum on to the next step without its tanh. The state is the tanh.",
             "last_state_only": "You return only the last state. Keep the state of every step.",
             "time_first": "Your result is (T, N, size). Stack the states along axis 1.",
         }
@@ -45,38 +31,32 @@ rnn_states = Exercise(
         "Collect each step's h in a list, and give np.stack the axis that T should have.",
     ),
 )
+def rnn_states(slip: Slips, x: Array, h0: Array, W: Array, U: Array, b: Array) -> Array:
+    h, states = slip.pick(h0, starts_from_zero=np.zeros_like(h0)), []
+    for t in range(x.shape[1]):
+        z = x[:, t] @ W + slip.pick(h, state_not_passed_on=h0) @ U + b
+        states.append(slip.pick(np.tanh(z), no_tanh=z))
+        h = slip.pick(states[-1], passes_z_on=z)
+    return slip.pick(np.stack(states, axis=1), last_state_only=h, time_first=np.stack(states))
 
 
-def _attempt_clipping(
-    slip: Slips, dW: np.ndarray, dU: np.ndarray, longest: float
-) -> tuple[np.ndarray, np.ndarray]:
-    apart = np.sqrt([np.sum(dW**2), np.sum(dU**2)])
-    if slip("each_value"):
-        return dW.clip(-longest, longest), dU.clip(-longest, longest)
-    if slip("each_array"):
-        return dW * longest / max(apart[0], longest), dU * longest / max(apart[1], longest)
-    length = slip.pick(np.sqrt(np.sum(apart**2)), lengths_added=apart.sum(), no_root=np.sum(apart**2))
-    factor = longest / slip.pick(max(length, longest), short_stretched=length)
-    return dW * factor, dU * factor
-
-
-clip_together = Exercise(
-    name="clip_together",
-    lesson="23_recurrent",
-    parameters=("dW", "dU", "longest"),
+@lesson.exercise(
     returns=("dW", "dU"),
-    reference=lambda *arguments: _attempt_clipping(Slips(), *arguments),
     cases=lambda rng: [
         (np.array([[6.0]]), np.array([[-8.0]]), 5.0),
         (np.array([[0.6]]), np.array([[-0.8]]), 5.0),
         (numbers(rng, 3, 2), numbers(rng, 2, 2), 1.5),
         (numbers(rng, 2, 3), numbers(rng, 3, 3) / 100, 0.7),
+        (np.array([[3.0]]), np.array([[-4.0]]), 4.5),
+        (np.array([[3.0]]), np.array([[-4.0]]), 6.0),
+        (np.array([[0.0], [0.03]]), np.array([[-0.4]]), 0.25),
     ],
-    attempt=_attempt_clipping,
+    hard_cases=[(np.zeros((2, 1)), np.zeros((1, 1)), 2.0)],
     mistakes={
         "Clipping": {
             "each_value": "You cut off each value by itself, which turns the gradient. Scale all alike.",
             "each_array": "You clip each array by its own length. Here one factor serves both.",
+            "tested_apart": "You clip only if one array is too long by itself. Test their joint length.",
             "lengths_added": "You add the two lengths. Add all the squares, then take one root.",
             "no_root": "You use the sum of the squares. The length is its root.",
             "short_stretched": "You stretch a gradient that was short enough. Leave it as it is.",
@@ -88,42 +68,31 @@ clip_together = Exercise(
         "Both arrays are multiplied by the same factor, and it is never more than 1.",
     ),
 )
+def clip_together(slip: Slips, dW: Array, dU: Array, longest: float) -> Pair:
+    apart = np.array([np.linalg.norm(dW), np.linalg.norm(dU)])
+    if slip("each_value"):
+        return dW.clip(-longest, longest), dU.clip(-longest, longest)
+    if slip("each_array"):
+        return dW * longest / max(apart[0], longest), dU * longest / max(apart[1], longest)
+    squares = np.sum(dW**2) + np.sum(dU**2)
+    length = slip.pick(np.sqrt(squares), lengths_added=apart.sum(), no_root=squares)
+    too_long = slip.pick(length > longest, short_stretched=True, tested_apart=apart.max() > longest)
+    factor = longest / length if too_long else 1.0
+    return dW * factor, dU * factor
 
 
-def _last_state(x: np.ndarray, W: np.ndarray, U: np.ndarray, b: np.ndarray) -> np.ndarray:
-    layer = LSTM(len(W), len(U), rng=0)
-    layer.set_weights({"W": W, "U": U, "b": b})
-    return layer(x[None])[0, -1]
-
-
-def _attempt_lstm(slip: Slips, x: np.ndarray, W: np.ndarray, U: np.ndarray, b: np.ndarray) -> np.ndarray:
-    h = c = np.zeros(len(U))
-    for x_t in x:
-        zi, zf, zg, zo = np.split(x_t @ W + h @ U + b, 4)
-        i, f, g, o = sigmoid(zi), sigmoid(zf), np.tanh(zg), sigmoid(zo)
-        c = f * slip.pick(c, memory_squashed=np.tanh(c), state_as_memory=h) + i * g
-        h = o * slip.pick(np.tanh(c), no_tanh=c)
-    return h
-
-
-lstm_bug = Exercise(
-    name="lstm_bug",
-    lesson="23_recurrent",
-    parameters=("x", "W", "U", "b"),
-    returns=("h",),
+@lesson.exercise(
     forbidden=(LSTM,),
-    reference=_last_state,
     cases=lambda rng: [
         (np.array([[2.0], [3.0]]), np.array([[0.5, 0.75, 0.4, 0.25]]), np.full((1, 4), 0.5), np.full(4, 0.2)),
         (numbers(rng, 4, 3) / 4, numbers(rng, 3, 8) / 4, numbers(rng, 2, 8) / 4, numbers(rng, 8) / 4),
         (numbers(rng, 5, 2) / 4, numbers(rng, 2, 12) / 4, numbers(rng, 3, 12) / 4, numbers(rng, 12) / 4),
+        (np.array([[2.0]] * 7 + [[-2.0]] * 6), np.eye(1, 4, 2), np.zeros((1, 4)), np.array([5.0, 5, 0, 1])),
     ],
-    attempt=_attempt_lstm,
     planted="memory_squashed",
     mistakes={
         "The LSTM": {
             "memory_squashed": "The memory passes through tanh on its way to the next step, so it fades.",
-            "state_as_memory": "Your forget gate keeps a share of h. It keeps a share of the memory c.",
             "no_tanh": "Now there is no tanh on c at all. The state h still needs it.",
         }
     },
@@ -133,3 +102,11 @@ lstm_bug = Exercise(
         "In the LSTM's diagram, which boxes lie between old c and new c?",
     ),
 )
+def lstm_bug(slip: Slips, x: Array, W: Array, U: Array, b: Array) -> Array:
+    h = c = np.zeros(len(U))
+    for x_t in x:
+        zi, zf, zg, zo = np.split(x_t @ W + h @ U + b, 4)
+        i, f, o = 1 / (1 + np.exp(-np.array([zi, zf, zo])))
+        c = f * slip.pick(c, memory_squashed=np.tanh(c)) + i * np.tanh(zg)
+        h = o * slip.pick(np.tanh(c), no_tanh=c)
+    return h

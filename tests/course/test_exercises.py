@@ -1,5 +1,6 @@
 """What every exercise must satisfy. Select one topic with `-k "topic_softmax-"`."""
 
+import copy
 import inspect
 import json
 import re
@@ -15,6 +16,7 @@ from nnlab.course.catalogue import TOPICS, exercises_in, find
 from nnlab.exercises import audit
 
 ROOT = Path(__file__).parents[2]
+INDEPENDENT = runpy.run_path(str(Path(__file__).with_name("independent_answers.py")))
 EXERCISES = [(topic, exercise) for topic in TOPICS for exercise in exercises_in(topic)]
 every_exercise = pytest.mark.parametrize(
     ("topic", "exercise"), EXERCISES, ids=[f"topic_{topic}-{exercise.name}" for topic, exercise in EXERCISES]
@@ -26,17 +28,46 @@ def cells(exercise, kind):
     return [cell for cell in notebook["cells"] if cell["cell_type"] == kind]
 
 
+def model_answer(topic, exercise):
+    return runpy.run_path(str(ROOT / "answers" / f"{topic}.py"))[exercise.name]
+
+
 @every_exercise
-@pytest.mark.parametrize("folder", ["answers", "tests/course/other_answers"])
-def test_right_answers_pass(topic, exercise, folder):
-    answer = runpy.run_path(str(ROOT / folder / f"{topic}.py"))[exercise.name]
+def test_model_answer_passes(topic, exercise):
+    answer = model_answer(topic, exercise)
     assert tuple(inspect.signature(answer).parameters) == exercise.parameters
     assert check(exercise.name, answer)
 
 
 @every_exercise
-def test_each_known_mistake_is_rejected_under_its_own_name(topic, exercise):
-    assert audit(exercise).startswith(f"{exercise.name}: ")
+def test_no_case_rejects_an_answer_in_float32_or_in_lists(topic, exercise):
+    answer = model_answer(topic, exercise)
+
+    def rough(*case):
+        given = answer(*(a.astype(np.float32) if getattr(a, "dtype", None) == float else a for a in case))
+        several = isinstance(given, tuple)
+        return [np.asarray(part).tolist() for part in given] if several else np.asarray(given).tolist()
+
+    assert check(exercise.name, rough)
+
+
+@pytest.mark.parametrize("name", [exercise.name for _, exercise in EXERCISES if exercise.name in INDEPENDENT])
+def test_expected_values_agree_with_an_independent_answer(name):
+    exercise = find(name)
+    for case, expected in zip(exercise.all_cases, exercise.expected, strict=True):
+        given = INDEPENDENT[name](*copy.deepcopy(case))
+        for ours, theirs in zip(
+            expected.results, given if isinstance(given, tuple) else [given], strict=True
+        ):
+            assert ours.shape == np.shape(theirs)
+            np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-6)
+
+
+@every_exercise
+def test_known_mistakes_are_told_apart_and_no_wrong_edit_of_the_model_answer_passes(topic, exercise):
+    summary, *survivors = audit(exercise, model_answer(topic, exercise)).splitlines()
+    assert summary.startswith(f"{exercise.name}: ")
+    assert survivors == []
 
 
 @every_exercise
