@@ -10,7 +10,7 @@ def leaky_relu(x: np.ndarray, slope: float) -> np.ndarray:
 def two_layers_bug(
     x: np.ndarray, W1: np.ndarray, b1: np.ndarray, W2: np.ndarray, b2: np.ndarray
 ) -> np.ndarray:
-    # The bug: b1 was added after the ReLU, so every bend passed through the origin.
+    # The bug: b1 was added after the ReLU, so every kink passed through the origin.
     hidden = np.maximum(x @ W1 + b1, 0)
     return hidden @ W2 + b2
 

@@ -10,8 +10,8 @@ def shares(x: np.ndarray, axis: int) -> np.ndarray:
 
 def forecast_error_bug(forecast: np.ndarray, sold: np.ndarray) -> float:
     # The bug: (days, 1) minus (days,) is a table of every forecast against every day.
-    misses = forecast[:, 0] - sold
-    return (misses**2).mean()
+    errors = forecast[:, 0] - sold
+    return (errors**2).mean()
 
 
 def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -115,7 +115,7 @@ def split_heads_bug(slip: Slips, x: Array, heads: int) -> Array:
     forbidden=(MultiHeadAttention, "nnlab.checks.differences"),
     cases=lambda rng: [
         (numbers(rng, t, v), numbers(rng, t, d) / 2, numbers(rng, s, d) / 2, numbers(rng, s, v))
-        for t, s, d, v in [(2, 2, 2, 1), (3, 3, 4, 2), (2, 4, 5, 3)]
+        for t, s, d, v in [(2, 2, 2, 1), (3, 3, 4, 2), (2, 4, 5, 3), (1, 3, 2, 2)]
     ],
     mistakes={
         "Attention backward": {

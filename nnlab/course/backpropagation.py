@@ -53,7 +53,7 @@ def dense_backward(slip: Slips, dy: Array, x: Array, W: Array) -> tuple[Array, .
         (np.array([[2.0, 5.0, -3.0]]), np.array([[0.0, 1.5, -2.0]])),
         (numbers(rng, 3, 4), numbers(rng, 3, 4)),
         (np.array([[-2.0, 3.0, 1.5, -4.0]]), np.array([[0.01, 0.5, -0.01, 0.0]])),
-        (np.array([[3.0, -2.0, 0.5], [1.0, 4.0, -6.0]]), np.array([[1e-6, -1e-6, 40.0], [0.0, 7.0, 2.0]])),
+        (np.array([[3.0, -2.0, 0.5], [1.0, 4.0, -6.0]]), np.array([[1e-9, -1e-9, 40.0], [0.0, -7.0, -2.0]])),
     ],
     planted="gate_from_dy",
     mistakes={

@@ -27,12 +27,12 @@ DEVIATION_MISTAKES = {
     "epsilon_outside_root": "You add ε after the square root. It goes inside: sqrt(variance + ε).",
     "epsilon_ignored": "In effect you never add the epsilon argument to the variance.",
 }
-NORMALIZATION_MISTAKES = {
+_VARIANCE_MISTAKES = {
     "not_centered": "In effect you divide by the standard deviation without subtracting the mean first.",
     "n_minus_one": "Your variance divides by n − 1; a normalization layer divides by n.",
     "root_twice": "You take the root of the standard deviation, which is a root already. Use the variance.",
-    **DEVIATION_MISTAKES,
 }
+NORMALIZATION_MISTAKES = _VARIANCE_MISTAKES | DEVIATION_MISTAKES
 AXIS_MISTAKES = {
     "ignores_axes": "You always reduce the same axes, whatever the axes argument says.",
     "kept_axes": "You reduce the other axes. axes lists those to average over, not those to keep.",
@@ -92,7 +92,7 @@ def parameter(rng: np.random.Generator, shape: tuple[int, ...], axes: Axes) -> A
     ],
     mistakes={
         "The variance": {
-            **NORMALIZATION_MISTAKES,
+            **_VARIANCE_MISTAKES,
             "squares_cancel": "Your variance is lost to rounding when x is float32 and far from 0, as in "
             "mean(x²) − mean². Subtract the mean first, then square.",
         },
@@ -139,6 +139,7 @@ batch_norm_bug = replace(
     cases=lambda rng: [
         (np.array([6.0]), np.array([1.0]), np.array([5.0]), np.array([3.0]), 1.0),
         (numbers(rng, 3), numbers(rng, 3), numbers(rng, 3), abs(numbers(rng, 3)), 0.25),
+        (np.array([-2.0, -0.5]), np.array([-1.5, 4.0]), np.array([3.0, -2.0]), np.array([0.0, 5.0]), 0.1),
     ],
     mistakes={
         "The mean": {

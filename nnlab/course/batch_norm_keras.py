@@ -81,7 +81,7 @@ def _after_training(batch: Array, momentum: float, steps: int) -> Case:
     cases=lambda rng: [
         _after_training(np.array([[0.0], [4.0]]), 0.75, 2),
         _after_training(2 * numbers(rng, 4, 3), 0.9, 5),
-        _after_training(2 * numbers(rng, 4, 2), 0.8, 1),
+        _after_training(2 * numbers(rng, 4, 2), 0.3, 1),
         _after_training(numbers(rng, 4, 2) / 5, 0.99, 40),
     ],
     mistakes={

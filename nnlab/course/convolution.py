@@ -70,7 +70,7 @@ def conv2d(slip: Slips, x: Array, W: Array, b: Array, stride: int) -> Array:
         (numbers(rng, 1, 2), numbers(rng, 2, 4), 2),
         (numbers(rng, 2, 3), np.maximum(numbers(rng, 4, 6) - 2, 0), 2),
         (numbers(rng, 1, 2), numbers(rng, 3, 6).round(), 3),
-        (numbers(rng, 2, 1), numbers(rng, 6, 3).round() - 5, 3),
+        (numbers(rng, 2, 1), -np.array([3.0, 1, 1, 2, 4, 1, 5, 2, 6, *range(9, 0, -1)]).reshape(6, 3), 3),
         (numbers(rng, 1, 2), np.array([[0.0, 0, 2, 2], [0, 0, 2, 1]]), 2),
         (np.array([[3.0, -2.0]]), np.array([[1.0, 0.0, -4.0, -3.0], [1.000001, 0.5, -5.0, -3.0]]), 2),
     ],

@@ -41,6 +41,7 @@ def guessing_loss(slip: Slips, counts: Array) -> float:
         (np.array([[1.0], [-2.0]]), np.array([[0.004, 1e-7, 0.0, 0.0, 0.0]]), np.array([0, 0, 3, 0, -1.0])),
         (np.array([[2.0, -1.0]]), np.array([[1.0, 3.0, 0.5], [4.0, 1.0, -2.0]]), np.zeros(3)),
         (np.arange(200.0)[:, None], np.array([[1.0, -1.0]]), np.array([-198.5, 0.5])),
+        (np.array([[-1.0], [-3.0], [0.0]]), np.array([[1.0, -1.0, 2.0]]), np.array([0.0, -2.0, 0.0])),
     ],
     mistakes={
         "Test 4: a sweep of rates": {
@@ -71,6 +72,7 @@ def dead_share(slip: Slips, x: Array, W: Array, b: Array) -> float:
         (np.array([[2.0]]), np.array([[3.0]]), np.array([[0.75, -0.25]]), np.array([[2.0], [-3.0]])),
         (numbers(rng, 5, 2), numbers(rng, 5, 4), numbers(rng, 2, 3) / 4, numbers(rng, 3, 4)),
         (numbers(rng, 3, 2), numbers(rng, 3, 1), numbers(rng, 2, 4), numbers(rng, 4, 1)),
+        (np.array([[20.0]]), np.array([[3.0]]), np.array([[1.5, -2.0]]), np.array([[2.0], [-3.0]])),
     ],
     planted="slope_from_input",
     mistakes={

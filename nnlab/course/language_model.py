@@ -22,6 +22,7 @@ lesson = Lesson("25_language_model")
         (np.array([0.125, 0.5, 0.0, 0.375]), 1.0),
         (np.array([0.1505, 0.7995, 0.05]), 0.8),
         (np.arange(1, 21) / 210, 0.99),
+        (np.array([0.25, 0.45, 0.3]), 0.9),
     ],
     mistakes={
         "Temperature and top-k": {

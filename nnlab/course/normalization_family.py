@@ -30,6 +30,7 @@ _GROUPINGS = [((1, 1, 1, 4), 2), ((1, 1, 2, 6), 2), ((2, 1, 2, 4), 2), ((2, 3, 2
             "positions_kept": "Your statistics change from place to place. A group takes in all of H and W.",
             "channels_first": "Your groups are cut as if the channels came right after N. They are last.",
             "interleaved": "Your groups take channels that lie apart. They must be neighbours.",
+            "across_groups": "Your statistics run across the groups, and not over each group's members.",
             "groups_as_size": "You take groups for the size of a group. It is how many groups there are.",
             "one_group": "All channels of a sample share your statistics. Each group needs its own.",
             "group_per_channel": "Each channel has statistics of its own. A group must share them.",
@@ -46,7 +47,7 @@ def group_norm(slip: Slips, x: Array, gamma: Array, beta: Array, groups: int, ep
     N, H, W, C = x.shape
     groups = slip.pick(groups, groups_as_size=C // groups, one_group=1, group_per_channel=C)
     grouped = x.reshape(N, H, W, groups, C // groups)
-    axes = slip.pick((1, 2, 4), batch_reduced=(0, 1, 2, 4), positions_kept=(4,))
+    axes = slip.pick((1, 2, 4), batch_reduced=(0, 1, 2, 4), positions_kept=(4,), across_groups=(1, 2, 3))
     if slip("interleaved"):
         grouped, axes = x.reshape(N, H, W, C // groups, groups), (1, 2, 3)
     if slip("channels_first"):

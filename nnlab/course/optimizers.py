@@ -49,7 +49,7 @@ def sgd_momentum(slip: Slips, w: Array, gradients: Array, learning_rate: float, 
     cases=lambda rng: [
         (np.array([3.0]), np.array([[2.0], [4.0]]), 0.5, 0.75, 0.5),
         (np.array([3.0, 1.0]), np.array([[2.0, 20.0]]), 0.5, 0.75, 0.5),
-        (numbers(rng, 2, 3), numbers(rng, 4, 2, 3), 0.3, 0.9, 0.1),
+        (numbers(rng, 2, 3), numbers(rng, 4, 2, 3), 0.3, 0.4, 0.1),
     ],
     planted="shared_scale",
     mistakes={"RMSprop": {"shared_scale": "Several weights share one mean square. Each needs its own."}},
@@ -78,6 +78,7 @@ def rmsprop_bug(
         (np.array([3.0]), np.array([[2.0], [4.0]]), 0.5, 0.6, 0.75, 0.5, 0.2),
         (numbers(rng, 2), numbers(rng, 3, 2), 0.4, 0.7, 0.95, 0.2, 0.5),
         (numbers(rng, 2, 3), numbers(rng, 5, 2, 3), 0.3, 0.9, 0.999, 0.01, 0.1),
+        (numbers(rng, 3), numbers(rng, 4, 3) / 1000, 1.5, 0.3, 0.4, 1e-4, 0.8),
     ],
     mistakes={
         "Starting from zero": {

@@ -56,7 +56,7 @@ def dropout(slip: Slips, x: Array, draws: Array, rate: float, training: bool) ->
     planted="overlap",
     mistakes={
         "Held-out data": {
-            "overlap": "Some held-out rows are in your training set too.",
+            "overlap": "Your training rows ignore order, so they are not the ones left by holding out.",
             "labels_left_behind": "Your training samples follow order, but their labels do not.",
             "unordered": "You take the right rows, but the task asks for them as order lists them.",
         }

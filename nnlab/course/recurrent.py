@@ -44,11 +44,11 @@ def rnn_states(slip: Slips, x: Array, h0: Array, W: Array, U: Array, b: Array) -
     returns=("dW", "dU"),
     cases=lambda rng: [
         (np.array([[6.0]]), np.array([[-8.0]]), 5.0),
-        (np.array([[0.6]]), np.array([[-0.8]]), 5.0),
+        (np.array([[0.6]]), np.array([[-0.9]]), 1.5),
         (numbers(rng, 3, 2), numbers(rng, 2, 2), 1.5),
         (numbers(rng, 2, 3), numbers(rng, 3, 3) / 100, 0.7),
         (np.array([[3.0]]), np.array([[-4.0]]), 4.5),
-        (np.array([[3.0]]), np.array([[-4.0]]), 6.0),
+        (np.array([[3.0]]), np.array([[-4.0]]), 5.5),
         (np.array([[0.0], [0.03]]), np.array([[-0.4]]), 0.25),
     ],
     hard_cases=[(np.zeros((2, 1)), np.zeros((1, 1)), 2.0)],

@@ -57,7 +57,7 @@ def shifted_and_total(slip: Slips, logits: Array, axis: int = -1) -> Pair:
 def softmax_of(slip: Slips, logits: Array, axis: int = -1) -> Array:
     shifted, total = shifted_and_total(slip, logits, axis)
     exponentials = np.exp(shifted)
-    return exponentials / total
+    return exponentials / slip.pick(total, style__guarded=total + 1e-12)
 
 
 @lesson.exercise(

@@ -18,13 +18,14 @@ GRADIENT_MISTAKES = {
     "Carry it on through softmax to the logits.",
 }
 LABEL_MISTAKES = {
+    "classes_from_labels": "You count the classes from the labels, but a batch may lack some of them.",
     "class_numbers": "You subtract the class numbers themselves. The y in p − y is one-hot.",
     "all_rows": "You subtract 1 at every label in every row, as [:, labels] does. Pair row i with labels[i].",
 }
 
 
 def one_hot(slip: Slips, labels: Array, classes: int) -> Array:
-    y = np.eye(classes)[labels]
+    y = np.eye(slip.pick(classes, classes_from_labels=labels.max() + 1))[labels]
     return slip.pick(y, class_numbers=labels[:, None], class_numbers__flat=labels, all_rows=y.max(0))
 
 

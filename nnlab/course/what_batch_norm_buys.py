@@ -43,7 +43,7 @@ def _stacks(rng: np.random.Generator) -> list[Case]:
 
 
 @lesson.exercise(
-    cases=_stacks,
+    cases=lambda rng: [*_stacks(rng), (np.array([[1.0], [2.0]]), np.array([[[-3.0]], [[2.0]]]))],
     mistakes={
         "Measuring the signal": _RMS_MISTAKES,
         "Layer by layer": {

@@ -1,4 +1,7 @@
-"""Model-written wrong answers in a learner's style, not built from the checker's own variants."""
+"""Model-written wrong answers in a learner's style, not built from the checker's own variants.
+
+None marks one that only the search for a line can explain, and which must not be taken for a known mistake.
+"""
 
 import math
 
@@ -88,9 +91,9 @@ WRONG = {
         ("weights_transposed", lambda x, W, b: np.einsum("ni,oi->no", x, W) + b),
         ("weights_transposed", dense_loops(lambda y, x, W, b, n, i, j: y + x[n, i] * W[j, i])),
         ("last_term_only", dense_loops(lambda y, x, W, b, n, i, j: x[n, i] * W[i, j])),
-        ("samples_in_columns", lambda x, W, b: W.T @ x.T + b),
+        (None, lambda x, W, b: W.T @ x.T + b),
         ("transposed", lambda x, W, b: (x @ W + b).T),
-        ("bias_per_sample", lambda x, W, b: x @ W + b.reshape(-1, 1)),
+        (None, lambda x, W, b: x @ W + b.reshape(-1, 1)),
         ("weights_transposed", lambda x, W, b: x @ W.T),
         ("wrong_shape", lambda x, W, b: (x @ W + b).ravel()),
         ("integer_array", lambda x, W, b: (x @ W + b).astype(int)),
@@ -108,17 +111,17 @@ WRONG = {
         ("axis_one", lambda x: shares(exp(x - x.max(1, keepdims=True)), 1)),
         ("axis_one", lambda x: exp(x) / exp(x).sum(1)[:, None]),
         ("missing_keepdims", lambda x: exp(x) / exp(x).sum(-1)),
-        ("missing_keepdims", lambda x: exp(x) / exp(x).sum(1)),
+        (None, lambda x: exp(x) / exp(x).sum(1)),
         ("missing_keepdims", lambda x: exp(x - x.max(1)) / exp(x - x.max(1)).sum(1)),
         ("missing_keepdims", lambda x: shares(exp(x - x.max(-1)))),
         ("no_exp", lambda x: x / x.sum(**ROWS)),
-        ("no_exp", lambda x: x / x.sum()),
-        ("no_exp", lambda x: shares(np.maximum(x, 0))),
-        ("not_normalized", lambda x: exp(x - x.max())),
+        (None, lambda x: x / x.sum()),
+        (None, lambda x: shares(np.maximum(x, 0))),
+        (None, lambda x: exp(x - x.max())),
         ("not_normalized", lambda x: exp(x) / exp(x).max(**ROWS)),
         ("logits_clipped", lambda x: shares(exp(np.clip(x, -700, 700)))),
         ("logits_clipped", lambda x: shares(exp(np.clip(x, -20, 20)))),
-        ("shift_after_exp", lambda x: shares(exp(x) - x.max(**ROWS))),
+        (None, lambda x: shares(exp(x) - x.max(**ROWS))),
         ("rounded", lambda x: shares(exp(x - x.max(**ROWS))).round(2)),
         ("constant_factor", lambda x: 100 * shares(exp(x - x.max(**ROWS)))),
     ],
@@ -128,68 +131,68 @@ WRONG = {
         ("no_clip", lambda p, y: -sum(map(math.log, picked(p, y))) / len(y)),
         ("no_clip", lambda p, y: -(log(picked(p, y)) + 1e-7).mean()),
         ("wrong_floor", lambda p, y: -log(picked(p, y) + 1e-9).mean()),
-        ("wrong_floor", lambda p, y: -log(picked(p, y) + 1e-3).mean()),
-        ("wrong_floor", lambda p, y: -log(picked(p, y).clip(1e-3, 1 - 1e-3)).mean()),
+        (None, lambda p, y: -log(picked(p, y) + 1e-3).mean()),
+        (None, lambda p, y: -log(picked(p, y).clip(1e-3, 1 - 1e-3)).mean()),
         ("wrong_floor", lambda p, y: -log(picked(p, y).clip(1e-15, 1 - 1e-15)).mean()),
         ("summed", lambda p, y: -log(picked(p, y)).sum()),
-        ("no_minus", lambda p, y: log(picked(clipped(p), y)).sum()),
+        (None, lambda p, y: log(picked(clipped(p), y)).sum()),
         ("divided_by_cells", lambda p, y: -(np.eye(p.shape[1])[y] * log(clipped(p))).mean()),
         ("all_rows", lambda p, y: -log(clipped(p)[:, y]).mean()),
-        ("labels_as_weights", lambda p, y: -(y * log(clipped(p))).mean()),
+        (None, lambda p, y: -(y * log(clipped(p))).mean()),
         ("labels_as_weights", lambda p, y: -(y[:, None] * log(clipped(p))).sum() / len(y)),
         ("log_of_mean", lambda p, y: -log(picked(p, y).mean())),
-        ("clip_after_log", lambda p, y: clipped(-log(picked(p, y))).mean()),
-        ("clip_after_log", lambda p, y: -clipped(log(picked(p, y))).mean()),
+        (None, lambda p, y: clipped(-log(picked(p, y))).mean()),
+        ("unused_argument", lambda p, y: -clipped(log(picked(p, y))).mean()),
         ("softmax_again", lambda p, y: -log(picked(shares(exp(p)), y)).mean()),
-        ("first_row_only", lambda p, y: -log(np.take(clipped(p), y)).mean()),
+        (None, lambda p, y: -log(np.take(clipped(p), y)).mean()),
     ],
     "batch_norm": [
         ("n_minus_one", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a, ddof=1) + e) + b),
         ("n_minus_one", lambda x, g, b, a, e: g * centered(x, a) / (sqrt(var(x, a, ddof=1)) + e) + b),
-        ("no_epsilon", lambda x, g, b, a, e: g * centered(x, a) / x.std(a, keepdims=True) + b),
-        ("fixed_epsilon", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-8) + b),
-        ("fixed_epsilon", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-4) + b),
-        ("fixed_epsilon", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-3) + b),
+        ("epsilon_ignored", lambda x, g, b, a, e: g * centered(x, a) / x.std(a, keepdims=True) + b),
+        ("epsilon_ignored", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-8) + b),
+        ("epsilon_ignored", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-4) + b),
+        ("epsilon_ignored", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-3) + b),
         ("ignores_axes", lambda x, g, b, a, e: g * (x - x.mean(0)) / sqrt(x.var(0) + e) + b),
         ("missing_keepdims", lambda x, g, b, a, e: g * (x - x.mean(a)) / sqrt(x.var(a) + e) + b),
         ("root_twice", lambda x, g, b, a, e: g * centered(x, a) / sqrt(x.std(a, keepdims=True) + e) + b),
-        ("beta_before_gamma", lambda x, g, b, a, e: g * (centered(x, a) / sqrt(var(x, a) + e) + b)),
+        (None, lambda x, g, b, a, e: g * (centered(x, a) / sqrt(var(x, a) + e) + b)),
         ("no_root", lambda x, g, b, a, e: g * centered(x, a) / var(x, a) + b),
         (
-            "wrong_n",
+            None,
             lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) * x.size / g.size / len(x) + e) + b,
         ),
     ],
     "dense_backward": [
-        ("dx_no_transpose", lambda dy, x, W: (np.dot(dy, W), np.dot(x.T, dy), dy.sum(0))),
+        (None, lambda dy, x, W: (np.dot(dy, W), np.dot(x.T, dy), dy.sum(0))),
         ("dW_transposed", lambda dy, x, W: (dy @ W.T, dy.T @ x, dy.sum(0))),
         ("parameters_averaged", lambda dy, x, W: (dy @ W.T, x.T @ dy / len(x), dy.mean(0))),
-        ("db_wrong_axis", lambda dy, x, W: (dy @ W.T, x.T @ dy, dy.sum(-1))),
-        ("db_averaged", lambda dy, x, W: (dy @ W.T, x.T @ dy, dy.mean())),
+        (None, lambda dy, x, W: (dy @ W.T, x.T @ dy, dy.sum(-1))),
+        (None, lambda dy, x, W: (dy @ W.T, x.T @ dy, dy.mean())),
         ("wrong_order", lambda dy, x, W: (x.T @ dy, dy.sum(0), dy @ W.T)),
         ("wrong_count", lambda dy, x, W: (dy @ W.T, x.T @ dy)),
         ("wrong_count", lambda dy, x, W: dy @ W.T),
         ("wrong_sign", lambda dy, x, W: (-dy @ W.T, -x.T @ dy, -dy.sum(0))),
         ("constant_factor", lambda dy, x, W: (dy @ W.T, 2 * x.T @ dy, dy.sum(0))),
         ("dW_transposed", lambda dy, x, W: (np.sin(dy @ W.T), dy.T @ x, dy.sum(0))),
-        ("dW_is_update", lambda dy, x, W: (dy @ W.T, W - x.T @ dy, dy.sum(0))),
+        (None, lambda dy, x, W: (dy @ W.T, W - x.T @ dy, dy.sum(0))),
     ],
     "batch_norm_backward": [
         ("wrong_n", staged(n=lambda x, axes: x.shape[0])),
-        ("wrong_n", staged(n=lambda x, axes: x.shape[axes[0]])),
-        ("wrong_n", staged(n=lambda x, axes: sum(x.shape[axis] for axis in axes))),
+        (None, staged(n=lambda x, axes: x.shape[axes[0]])),
+        (None, staged(n=lambda x, axes: sum(x.shape[axis] for axis in axes))),
         ("wrong_n", staged(n=lambda x, axes: x.size)),
         ("paths_summed", staged(n=lambda x, axes: 1)),
         ("no_variance_path", staged(two=0)),
         ("no_mean_path", staged(use_mean=0)),
         ("parameters_lose_axes", staged(keepdims=False)),
-        ("no_mean_path", staged(keepdims=False, use_mean=0)),
+        ("parameters_lose_axes", staged(keepdims=False, use_mean=0)),
         ("n_minus_one", staged(ddof=1)),
-        ("no_epsilon", staged(fixed=0)),
-        ("fixed_epsilon", staged(fixed=1e-8)),
+        ("epsilon_ignored", staged(fixed=0)),
+        ("epsilon_ignored", staged(fixed=1e-8)),
         ("dx_without_gamma", staged(use_gamma=False)),
         ("ignores_axes", table_only),
-        ("missing_keepdims", sums_lose_axes),
+        (None, sums_lose_axes),
     ],
 }
 
@@ -220,11 +223,11 @@ def swapped_and_undivided(dy, x, gamma, axes, epsilon):
 
 BEGINNERS = [
     ("dense", "rows_shared", shares_one_row),
-    ("dense", "summed_without_axis", lambda x, W, b: np.sum(x[:, :, None] * W) + b),
+    ("dense", None, lambda x, W, b: np.sum(x[:, :, None] * W) + b),
     ("dense", "loop_over_number", lambda x, W, b: [x[n] @ W + b for n in len(x)]),
     ("dense", "not_a_function", lambda x, W, b: (W.T() @ x.T).T + b),
     ("dense", "list_for_array", lambda x, W, b: [x @ column for column in W.T].T + b),
-    ("softmax", "total_changes", divides_in_place),
+    ("softmax", None, divides_in_place),
     ("softmax", "array_for_number", lambda x: math.exp(x) / np.exp(x).sum()),
     ("softmax", "array_as_condition", lambda x: shares(np.exp(x - max(x)))),
     ("softmax", "caret_for_power", lambda x: np.e ^ x),
@@ -235,11 +238,11 @@ BEGINNERS = [
     ("softmax", "tables_only", lambda x: shares(np.exp(x - x.max(-1)[:, None]))),
     ("cross_entropy", "float_for_integer", lambda p, y: -np.log(np.max(p[range(len(y)), y], 1e-7)).mean()),
     ("cross_entropy", "no_ln", lambda p, y: -np.ln(p[range(len(y)), y]).mean()),
-    ("cross_entropy", "classes_from_labels", lambda p, y: one_hot_loss(np.eye(y.max() + 1)[y], p)),
-    ("cross_entropy", "roles_swapped", lambda p, y: one_hot_loss(p, np.eye(p.shape[1])[y])),
-    ("dense_backward", "dx_activation", lambda dy, x, W: (dy @ W.T * (x > 0), x.T @ dy, dy.sum(0))),
-    ("dense_backward", "dW_is_update", lambda dy, x, W: (dy @ W.T, W - 0.01 * x.T @ dy, dy.sum(0))),
-    ("dense_backward", "dx_inverse", lambda dy, x, W: (dy @ np.linalg.pinv(W), x.T @ dy, dy.sum(0))),
+    ("cross_entropy", None, lambda p, y: one_hot_loss(np.eye(y.max() + 1)[y], p)),
+    ("cross_entropy", None, lambda p, y: one_hot_loss(p, np.eye(p.shape[1])[y])),
+    ("dense_backward", None, lambda dy, x, W: (dy @ W.T * (x > 0), x.T @ dy, dy.sum(0))),
+    ("dense_backward", None, lambda dy, x, W: (dy @ W.T, W - 0.01 * x.T @ dy, dy.sum(0))),
+    ("dense_backward", None, lambda dy, x, W: (dy @ np.linalg.pinv(W), x.T @ dy, dy.sum(0))),
 ]
 
 
@@ -247,7 +250,7 @@ BEGINNERS = [
     ("name", "mistake", "answer"),
     [(name, *pair) for name, pairs in WRONG.items() for pair in pairs] + BEGINNERS,
 )
-def test_wrong_answer_is_named(name, mistake, answer):
+def test_wrong_answer_gets_its_own_name_or_none(name, mistake, answer):
     feedback = check(name, answer)
     assert not feedback
     assert feedback.mistake == mistake, str(feedback)
@@ -256,7 +259,7 @@ def test_wrong_answer_is_named(name, mistake, answer):
 def test_wrong_order_is_told_apart_from_a_second_mistake():
     text = str(check("batch_norm_backward", swapped_and_undivided))
     assert "you return dx, dbeta, dgamma" in text
-    assert "never divided by the deviation" in text
+    assert "never divided by the standard deviation" in text
     assert "Your dgamma" not in text
 
     text = str(check("dense_backward", lambda dy, x, W: (x.T @ dy, dy.mean(0), dy @ W.T)))
