@@ -107,7 +107,7 @@ def _first_row_times_last(x: Array) -> float:
         },
         "Checking a gradient": {
             "one_sided": "Your finite difference is one-sided. A central one goes a step to each side.",
-            "one_step_wide": "Your slopes are twice too large. The two points are two steps apart.",
+            "one_step_wide": "Your slopes are twice the right ones. The two points are two steps apart.",
             "nudge_not_undone": "One of your two points is x itself. Go a step to each side of it.",
         },
     },

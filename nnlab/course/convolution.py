@@ -33,7 +33,7 @@ _ROW_KERNEL = np.array([1.0, 10]).reshape(1, 2, 1, 1)
             "one_channel": "Only one input channel reaches your output. Each filter adds up all of them.",
             "batch_summed": "Your sum runs over the batch too, so every image gets the total of all images.",
             "no_bias": "In effect you never add the bias.",
-            "bias_repeated": "You add the bias inside the sum, so it counts several times. Add it once.",
+            "bias_repeated": "Your bias counts several times in each output. Add it once, after the sum.",
         },
         "Stride and padding": {
             "ignores_stride": "You keep every window, whatever the stride.",
@@ -52,15 +52,16 @@ def conv2d(slip: Slips, x: Array, W: Array, b: Array, stride: int) -> Array:
     stride = slip.pick(stride, ignores_stride=1)
     extra = slip.pick(1, last_window_missing=0)
     rows, columns = (x.shape[1] - height) // stride + extra, (x.shape[2] - width) // stride + extra
-    y = np.zeros((len(x), rows, columns, filters))
+    sums = np.zeros((len(x), rows, columns, filters))
     for i, j in np.ndindex(rows, columns):
         top, left = slip.pick((i * stride, j * stride), windows_do_not_stride=(i, j))
         window = x[:, top : top + height, left : left + width]
         window = slip.pick(window, channels_before_window=np.moveaxis(window, -1, 1).reshape(window.shape))
         products = window[..., None] * W
-        y[:, i, j] = slip.pick(products, one_channel=products[:, :, :, -1:]).sum((1, 2, 3))
-    y = slip.pick(y, batch_summed=np.broadcast_to(y.sum(0), y.shape))
-    return y + b * slip.pick(1, no_bias=0, bias_repeated=W[..., 0].size, bias_repeated__per_channel=channels)
+        sums[:, i, j] = slip.pick(products, one_channel=products[:, :, :, -1:]).sum((1, 2, 3))
+    sums = slip.pick(sums, batch_summed=np.broadcast_to(sums.sum(0), sums.shape))
+    times = slip.pick(1, no_bias=0, bias_repeated=W[..., 0].size, bias_repeated__per_channel=channels)
+    return sums + times * b
 
 
 @lesson.exercise(

@@ -66,8 +66,7 @@ def rmsprop_bug(
     for dw in gradients:
         square = slip.pick(dw**2, shared_scale=np.mean(dw**2), shared_scale__sum=np.sum(dw**2))
         mean_square = rho * mean_square + (1 - rho) * square
-        divisor = np.sqrt(mean_square + epsilon)
-        w = w - learning_rate * dw / divisor
+        w = w - learning_rate * dw / np.sqrt(mean_square + epsilon)
     return w
 
 
@@ -130,5 +129,4 @@ def adamw(
         )
         w = w - rate * mean / divisor
         w = slip.pick(w, decay_last=w * (1 - decay))
-        learning_rate = learning_rate
     return w

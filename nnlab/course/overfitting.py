@@ -69,7 +69,6 @@ def dropout(slip: Slips, x: Array, draws: Array, rate: float, training: bool) ->
 )
 def hold_out_bug(slip: Slips, X: Array, labels: Array, order: Array, count: int) -> tuple[Array, ...]:
     stored = np.arange(len(X))
-    order = order
     held = order[:count]
     rest = slip.pick(order[count:], overlap=stored[count:], unordered=np.sort(order[count:]))
     return X[rest], labels[slip.pick(rest, labels_left_behind=stored[count:])], X[held], labels[held]

@@ -56,8 +56,8 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
             "test_filled_from_itself": "You fill the test rows with their own medians, not those of train.",
         },
         "Fill the gaps and encode the words": {
-            "gaps_remain": "Your training gaps stay NaN. "
-            "np.median gives NaN at a gap; np.nanmedian skips it.",
+            "gaps_remain": "A training gap turns its whole column into NaN. "
+            "Fill it with a median that skips the gaps, and go on with the filled array.",
             "filled_with_zero": "You fill gaps with 0, which may lie far outside the column. Use its median.",
             "filled_with_mean": "You fill gaps with the mean. This recipe uses the median.",
         },
