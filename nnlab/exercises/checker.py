@@ -4,28 +4,30 @@ import ast
 import inspect
 import io
 import warnings
-from collections.abc import Callable
-from contextlib import redirect_stderr, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from nnlab.exercises import general_mistakes, leaks
-from nnlab.exercises.edits import KINDS
+from nnlab.exercises import general_mistakes, leaks, lesson_helpers
+from nnlab.exercises.blame import Suspect, culprit, remaining
+from nnlab.exercises.edits import KINDS, RECOGNIZED
 from nnlab.exercises.evidence import Evidence, own_frames
 from nnlab.exercises.exercise import Exercise
 from nnlab.exercises.feedback import Feedback
+from nnlab.exercises.intermediates import intermediates
 from nnlab.exercises.known_mistakes import Behaviour
-from nnlab.exercises.milestones import milestones
 from nnlab.exercises.outcome import Case, Outcome, changed_argument, run, same_outcome
-from nnlab.exercises.python_errors import explain_error
+from nnlab.exercises.python_errors import OWN_FAULT, explain_error
 from nnlab.exercises.sandbox import run_confined
-from nnlab.exercises.search import Fix, Search, Trial
+from nnlab.exercises.search import Search, Trial
 from nnlab.exercises.source import Line, Program, read
 from nnlab.exercises.watch import Endless, Watch
 
 FEW_LINES = 5000  # a call that has run no more is slow, not endless
+MOST_SECONDS = 10.0  # of CPU time for a search: a backstop, far above what its budget of edits takes
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,28 @@ def check(exercise: Exercise, function: Callable[..., Any]) -> Feedback:
             f"check needs your function itself, but got a {type(function).__name__}. "
             f"Pass its name without calling it: {exercise.name}, not {exercise.name}(...)."
         )
-    return judge(exercise, function, read(function))
+
+    def trusted(helper: Any) -> bool:
+        """A lesson's function, or the learner's answer to another of its exercises, if that is solved."""
+        return lesson_helpers.is_from_lesson(exercise, helper) or any(
+            not _Answer(other, helper, Program()).behaviour.failed
+            for other in exercise.siblings(helper.__name__)
+        )
+
+    with _quietly():
+        return _Answer(exercise, function, read(function, trusted)).feedback()
 
 
 def judge(exercise: Exercise, function: Callable[..., Any], program: Program) -> Feedback:
+    with _quietly():
+        return _Answer(exercise, function, program).feedback()
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
     # Wrong answers overflow and divide by zero. The feedback says so once, in place of NumPy's warnings.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        return _Answer(exercise, function, program).feedback()
+        yield
 
 
 class _Answer:
@@ -58,6 +75,14 @@ class _Answer:
     def __init__(self, exercise: Exercise, function: Callable[..., Any], program: Program) -> None:
         self.exercise, self.function, self.program = exercise, function, program
         self.cases, self.expected = exercise.all_cases, exercise.expected
+        used = {exercise.name: function} | program.outside
+        self.from_lesson = {
+            name: value
+            for name, value in used.items()
+            if inspect.isfunction(value)
+            and program.definitions
+            and lesson_helpers.is_from_lesson(exercise, value)
+        }
         self.borrowed: str | None = None
         self.endless: Outcome | None = None
         self.yours = [self.call(case) for case in self.cases]
@@ -83,6 +108,8 @@ class _Answer:
 
     def feedback(self) -> Feedback:
         exercise, failed = self.exercise, self.behaviour.failed
+        if helper := lesson_helpers.doing_the_task(exercise, list(self.from_lesson.values()), self.call):
+            self.borrowed = f"{helper}, which the lesson defines"
         if self.borrowed:
             message = f"Your function leaves the work to {self.borrowed}. The task is to write it yourself."
             return Feedback("Not yet.", message, "borrowed")
@@ -90,9 +117,9 @@ class _Answer:
             message = f"Your {exercise.name} is right on all {len(self.cases)} inputs."
             return Feedback("Correct.", message, status="solved")
         if not failed:
-            lines = [fix.line for fix in self.fixes(list(self.changes))]
+            blamed = culprit(self.suspects(list(self.changes)))
             message = f"The numbers are right, but there is a side effect. {self.side_effect()}"
-            return Feedback("Not yet.", message, "changes_input", place=next(iter(lines), None))
+            return Feedback("Not yet.", message, "changes_input", place=blamed.line if blamed else None)
         if self.is_stub():
             return Feedback(f"{exercise.name}: not attempted yet.", self.nudge(), status="not attempted")
         if complaint := self.wrong_signature():
@@ -119,25 +146,58 @@ class _Answer:
         if isinstance(error, NotImplementedError) and (helper := self.unwritten_helper(error)):
             return Finding("unwritten_helper", f"Your function calls {helper}, which is not written yet.")
         known = _known(self.exercise, self.behaviour.mistakes(1))
-        fixes = self.fixes(self.behaviour.failed)
-        if leak := leaks.shown_leak(program, fixes, explained=known is not None):
-            return Finding("leaked_variable", leaks.describe([str(leak.variable)]), line=leak.line)
-        line = fixes[0].line if fixes else None
-        if known and fixes:  # of several lines that could be changed, the message might be about another
-            return replace(known, line=None if _other_lines(fixes) else line)
-        general = self.general(self.behaviour, shown)
-        if fixes:
-            kind = fixes[0].kind
-            vague = kind == "wrong_formula"  # that finds the line, and says nothing of the mistake
-            seen = general or (vague and self.several(self.behaviour)) or self.symptom(shown)
-            if kind == "missing_keepdims" or not seen.mistake:
-                seen = Finding(None if vague else kind, "")
-            return replace(seen, message=f"{seen.message} {_advice(fixes)}".strip(), line=line)
-        if (strays := leaks.stray_arrays(program)) and (not known or error is not None):
+        suspects = self.suspects(self.behaviour.failed)
+        if leak := leaks.shown_leak(program, suspects, explained=known is not None):
+            return Finding("leaked_variable", leaks.describe([leak.variable]), line=leak.line)
+        blamed = culprit(suspects)
+        if (found := self.leak_in_lesson_helper()) and (not blamed or blamed.line == found.line):
+            return found
+        if blamed:
+            return replace(self.explain_line(blamed, known, shown), line=blamed.line)
+        if (strays := leaks.stray_arrays(program)) and not suspects and (not known or error is not None):
             line = program.reads[strays[0]]
             return Finding("leaked_variable", leaks.describe(strays), line=line if line.text else None)
-        if found := known or general or self.several(self.behaviour):
+        if error and (cause := explain_error(error)) and cause[0] in OWN_FAULT:
+            return Finding(*cause, line=next(reversed(own_frames(error)), None))
+        if found := known or self.general(self.behaviour, shown) or self.several(self.behaviour):
             return found
+        return self.explain_without_line(remaining(suspects), shown)
+
+    def explain_line(self, blamed: Suspect, known: Finding | None, shown: int) -> Finding:
+        outcome = self.yours[shown]
+        if outcome.error is None and outcome.returned is None:
+            return self.general(self.behaviour, shown) or self.symptom(shown)
+        if blamed.kind in RECOGNIZED:  # a known mistake says only what the code does in effect
+            return Finding(blamed.kind, RECOGNIZED[blamed.kind].format(blamed.variable))
+        if known:
+            return known
+        vague = blamed.kind == "wrong_formula"  # that finds the line, and says nothing of the mistake
+        seen = (
+            self.general(self.behaviour, shown)
+            or (vague and self.several(self.behaviour))
+            or self.symptom(shown)
+        )
+        if seen.mistake in OWN_FAULT:
+            return seen
+        if blamed.kind == "missing_keepdims" or not seen.mistake:
+            seen = Finding(None if vague else blamed.kind, "")
+        return replace(
+            seen, message=f"{seen.message} The line below is wrong. Look at {KINDS[blamed.kind]}.".strip()
+        )
+
+    def leak_in_lesson_helper(self) -> Finding | None:
+        """Find a function of the lesson that reads the lesson's variable in place of an argument."""
+        for name, helper in self.from_lesson.items():
+            if set(strays := leaks.strays(read(helper))) & set(self.exercise.parameters):
+                message = (
+                    f"Your function calls {helper.__name__}, which the lesson defines. That takes "
+                    f"{', '.join(strays)} from the notebook, and not from your arguments. "
+                    "Write its steps yourself."
+                )
+                return Finding("leaked_variable", message, line=self.program.reads.get(name))
+        return None
+
+    def explain_without_line(self, suspects: list[Suspect], shown: int) -> Finding:
         found = self.symptom(shown)
         remarks = [found.message]
         if found.mistake == "not_finite":
@@ -145,31 +205,36 @@ class _Answer:
                 error = self.call(self.cases[shown]).error
             if isinstance(error, FloatingPointError) and (frames := own_frames(error)):
                 remarks.append(f'NumPy first warns on line {frames[-1].number}: "{error}".')
-        if others := [name for name in leaks.variables(program) if not leaks.is_own(program, name)]:
-            remarks.append(f"{leaks.describe(others)} Is that what you mean?")
-        if not program.definitions and found.mistake is None:
+        if suspects and all(suspect.kind == "misplaced_line" for suspect in suspects):
+            return Finding("misplaced_line", "Your lines are right, but they run in the wrong order.")
+        places = " or ".join(map(str, sorted({suspect.line.number for suspect in suspects})))
+        if (
+            " or " in places
+            and suspects[0].reads_right
+            and all(suspect.adds for suspect in suspects)
+            and not found.mistake
+        ):
+            return Finding("missing_step", f"A step is missing. It could go on line {places}.")
+        if strays := leaks.strays(self.program):
+            remarks.append(f"{leaks.describe(strays)} Is that what you mean?")
+        if not self.program.definitions and found.mistake is None:
             remarks.append("The checker cannot read this function's source, so it cannot look for the line.")
         return replace(found, message=" ".join(remarks))
 
-    def fixes(self, failed: list[int]) -> list[Fix]:
-        """Look for one small edit that makes the function right."""
+    def suspects(self, failed: list[int]) -> list[Suspect]:
+        """Look for the lines where one small change makes the function right."""
         if not self.program.definitions:
             return []
+        # Whoever fails an ordinary case may not guard against extremes either, which is another matter.
         ordinary = len(self.exercise.ordinary)
-        right, only_hard = self.exercise.variant(), min(failed) >= ordinary
+        judged = range(ordinary if min(failed) < ordinary else len(self.cases))
+        order = sorted(judged, key=lambda i: (i not in failed, _size(self.cases[i])))
         trials = [
-            # Whoever fails an ordinary case may not guard against extremes either, which is another matter.
-            Trial(case, expected.results or [], milestones(right, case), required=i < ordinary or only_hard)
-            for i, (case, expected) in enumerate(zip(self.cases, self.expected, strict=True))
+            Trial(self.cases[i], self.expected[i].results or [], known, i in failed)
+            for i, known in zip(order, intermediates(self.exercise, order), strict=True)
         ]
-        order = sorted(
-            range(len(trials)), key=lambda i: (not trials[i].required, i not in failed, _size(self.cases[i]))
-        )
-        variables, tolerance = leaks.variables(self.program), self.exercise.tolerance
-        search = Search(
-            self.program, variables, [trials[i] for i in order], tolerance, not self.behaviour.failed
-        )
-        return sorted(run_confined(search.fixes, 5) or [], key=lambda fix: fix.rank)
+        search = Search(self.program, trials, self.exercise.tolerance, not self.behaviour.failed)
+        return run_confined(search.suspects, MOST_SECONDS) or []
 
     def general(self, behaviour: Behaviour, shown: int) -> Finding | None:
         """Find what is wrong with the form of the results, or one simple change that would mend them."""
@@ -183,12 +248,11 @@ class _Answer:
         return Finding(*found) if found else None
 
     def several(self, behaviour: Behaviour) -> Finding | None:
-        """Find two mistakes at once, or a known one in one of several results."""
+        """Find two mistakes at once."""
         exercise, judged = self.exercise, slice(len(behaviour.required))
         order = general_mistakes.misplaced(exercise, behaviour.yours[judged], self.expected[judged])
         if not order:
-            names = behaviour.mistakes(2) or behaviour.mistakes_by_result()
-            return _known(exercise, [name for name in names if name != exercise.planted])
+            return _known(exercise, [name for name in behaviour.mistakes(2) if name != exercise.planted])
         given, wanted = ", ".join(exercise.returns[i] for i in order), ", ".join(exercise.returns)
         message = f"Your results are in the wrong order: you return {given} instead of {wanted}."
         rest = replace(behaviour, yours=[outcome.sorted_by(order) for outcome in behaviour.yours])
@@ -201,7 +265,7 @@ class _Answer:
         if isinstance(self.yours[shown].error, Endless):
             return Finding("endless", "Your function did not finish, and was stopped.")
         name, message = general_mistakes.symptom(self.exercise, self.yours, self.expected, shown)
-        if name is None and (unused := general_mistakes.unused_argument(self.exercise, self.call)):
+        if name is None and (unused := general_mistakes.unused_argument(self.exercise, self.program)):
             return Finding(*unused)
         return Finding(name, message)
 
@@ -211,8 +275,8 @@ class _Answer:
             isinstance(error, NotImplementedError) and not self.unwritten_helper(error) for error in errors
         ):
             # An answer may stand below the raise that it was meant to replace.
-            fixes = self.fixes(self.behaviour.failed) if len(self.program.statements()) > 1 else []
-            return not any(fix.kind == "extra_step" for fix in fixes)
+            suspects = self.suspects(self.behaviour.failed) if len(self.program.statements()) > 1 else []
+            return not any(suspect.kind == "extra_step" for suspect in suspects)
         if not all(
             outcome.error is None and not outcome.printed and _blank(outcome.returned)
             for outcome in self.yours
@@ -282,20 +346,6 @@ def _known(exercise: Exercise, names: list[str]) -> Finding | None:
         return None
     messages, headings = zip(*map(exercise.explain, names), strict=True)
     return Finding(names[0], " Also: ".join(messages), list(headings))
-
-
-def _advice(fixes: list[Fix]) -> str:
-    fix = fixes[0]
-    result = "right" if fix.complete else "right on the ordinary inputs"
-    advice = f"Changing the line below can make your function {result}. Look at {KINDS[fix.kind]}."
-    if others := _other_lines(fixes):
-        advice += f" A change to line {' or '.join(map(str, others))} would work too."
-    return advice
-
-
-def _other_lines(fixes: list[Fix]) -> list[int]:
-    best = fixes[0]
-    return sorted({fix.line.number for fix in fixes if fix.complete == best.complete} - {best.line.number})
 
 
 def _blank(value: Any) -> bool:

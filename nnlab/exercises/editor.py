@@ -12,7 +12,7 @@ import numpy as np
 
 from nnlab.exercises.edits import Edit, Function
 from nnlab.exercises.outcome import Case, Outcome, run
-from nnlab.exercises.source import Program
+from nnlab.exercises.source import Line, Program
 from nnlab.exercises.tracing import Trace
 from nnlab.exercises.watch import Endless, Watch
 
@@ -31,13 +31,24 @@ class Editor:
         self._most_lines: dict[int, int] = {}
         self._tried: set[tuple[str, str]] = set()
 
-    def observe(self, case: Case) -> None:
+    def owner(self, node: Any) -> Function:
+        return next(f for f in self.functions if node in f.parent)
+
+    def line(self, node: Any) -> Line:
+        """Quote the node's line as the learner wrote it."""
+        f = self.owner(node)
+        definition = self.program.definitions[self.functions.index(f)]
+        written: list[Any] = list(ast.walk(definition.tree))
+        return definition.line(written[f.nodes.index(node)])
+
+    def observe(self, case: Case) -> Trace:
         """Tell each function which of its expressions this case reaches, and what they give."""
         trace = self.trace(case)
         for f in self.functions:
             f.values |= {node: trace.latest[node] for node in f.nodes if node in trace.latest}
         main = self.functions[0]
         main.arguments = dict(zip((node.arg for node in main.tree.args.args), case, strict=False))
+        return trace
 
     def trace(self, case: Case, edit: Edit | None = None) -> Trace:
         self.before_each()

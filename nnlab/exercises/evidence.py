@@ -47,9 +47,8 @@ class Evidence:
         return "\n".join(lines + [f"  {line}" for line in self._remarks(quoted)])
 
     def html(self, quoted: Line | None) -> str:
-        parts = [
-            f"<p>Smallest input that shows it: <code>{escape(describe_case(self.exercise.parameters, self.case))}</code></p>"
-        ]
+        case = describe_case(self.exercise.parameters, self.case)
+        parts = [f"<p>Smallest input that shows it: <code>{escape(case)}</code></p>"]
         for label, yours, expected, marks in self._comparisons():
             arrays = {f"{label}yours": yours, f"{label}expected": expected}
             parts.append(show(arrays, mark=marks, decimals=_decimals(yours, expected, marks)).html)
@@ -74,9 +73,16 @@ class Evidence:
         """The learner's own error and printing. The line that the feedback has `quoted` is not repeated."""
         lines, error = [], self.yours.error
         if error is not None and not isinstance(error, Endless):
-            lines += [str(line) for line in own_frames(error)[-1:] if line != quoted]
+            for line in (line for line in own_frames(error)[-1:] if line != quoted):
+                lines += ["Python stopped here, though the mistake may lie elsewhere:", str(line)]
             detail = re.sub(r" at 0x[0-9a-fA-F]+", "", textwrap.shorten(str(error), 300))
             lines.append(f"{type(error).__name__}: {detail}".removesuffix(": "))
+        for label, yours, expected, marks in self._comparisons()[:1] if self.marked and not quoted else []:
+            if marks.ndim and marks.any():
+                cell = tuple(np.argwhere(marks)[0].tolist())
+                where = f"{label.rstrip(': ') or 'result'}{list(cell)}"
+                values = f"{yours[cell]:.6g} in place of {expected[cell]:.6g}"
+                lines.append(f"The first value that differs is {where}: {values}.")
         if printed := self.yours.printed.splitlines():
             lines += ["Your function printed:", *(f"  {line[:120]}" for line in printed[:MOST_PRINTED_LINES])]
             if len(printed) > MOST_PRINTED_LINES:

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
 from nnlab.exercises.outcome import Case, Outcome, run
 
 Cases = Sequence[Any] | Callable[[np.random.Generator], Sequence[Any]]
+
+_declared: "WeakSet[Exercise]" = WeakSet()
 
 
 def numbers(rng: np.random.Generator, *shape: int) -> np.ndarray:
@@ -81,6 +84,7 @@ class Exercise:
             )
         self.name = self.name or getattr(self.reference, "__name__", "exercise")
         self.hints = [self.hints] if isinstance(self.hints, str) else self.hints
+        _declared.add(self)
         if not self.parameters:
             names = tuple(inspect.signature(self.reference).parameters)
             self.parameters = names[: max(map(len, self.ordinary))]
@@ -129,6 +133,10 @@ class Exercise:
             for case in self.all_cases:
                 self.attempt(slip, *copy.deepcopy(case))
         return list(dict.fromkeys(slip.offered))
+
+    def siblings(self, name: str) -> list["Exercise"]:
+        """The exercises of this name in the same lesson."""
+        return [other for other in _declared if (other.name, other.lesson) == (name, self.lesson)]
 
     def variant(self, *slips: str) -> Callable[..., Any]:
         """Return the answer of a learner who makes these slips."""

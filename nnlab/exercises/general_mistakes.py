@@ -1,5 +1,6 @@
 """Diagnoses that serve every exercise. Each is a name, or None for a mere symptom, and a message."""
 
+import ast
 from collections.abc import Callable
 from itertools import permutations
 
@@ -8,6 +9,7 @@ import numpy as np
 from nnlab.exercises.exercise import Exercise
 from nnlab.exercises.outcome import Case, Outcome, run, same_outcome, same_results
 from nnlab.exercises.python_errors import explain_error
+from nnlab.exercises.source import Program
 
 Diagnosis = tuple[str | None, str]
 Column = list[np.ndarray]  # one result, on every case
@@ -66,31 +68,18 @@ def nearly_right(
     return found[0][0], " ".join(message for _, message in found)
 
 
-def unused_argument(exercise: Exercise, call: Callable[[Case], Outcome]) -> Diagnosis | None:
-    """Find an argument that has no effect on the results, by nudging each in turn."""
-    before = [(case, call(case).results) for case in exercise.ordinary]
-    usable = [(case, results) for case, results in before if results and all(map(_informative, results))]
-    for place, name in enumerate(exercise.parameters):
-        if len(usable) < 2 or not all(_continuous(case[place]) for case, _ in usable):
-            continue
-        for case, results in usable:
-            value = case[place]
-            # A different factor for each cell, since many operations ignore a common one.
-            nudged = value * np.linspace(0.7, 0.4, np.size(value)).reshape(np.shape(value))
-            after = call((*case[:place], nudged, *case[place + 1 :])).results or []
-            if len(after) != len(results) or not all(map(np.array_equal, after, results)):
-                break
-        else:
-            if _matters(exercise, place):
-                return (
-                    "unused_argument",
-                    f"Making {name} smaller has no effect on your result, and it should.",
-                )
+def unused_argument(exercise: Exercise, program: Program) -> Diagnosis | None:
+    """Find an argument that the result depends on, and that the function never reads."""
+    nodes = list(ast.walk(program.definitions[0].tree)) if program.definitions else []
+    read = {node.id for node in nodes if isinstance(node, ast.Name)}
+    given = next((node.args for node in nodes if isinstance(node, ast.arguments)), [])
+    for place, argument in enumerate(given[: len(exercise.parameters)]):
+        if argument.arg not in read and _matters(exercise, place):
+            return (
+                "unused_argument",
+                f"Your function never uses {argument.arg}, and the result depends on it.",
+            )
     return None
-
-
-def _informative(result: np.ndarray) -> bool:
-    return bool(np.isfinite(result).all() and result.any())
 
 
 def _continuous(value: object) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, islice
 
@@ -16,19 +16,18 @@ MOST_VARIANTS = 400  # a count and not a time limit, so that every machine gives
 
 @dataclass(frozen=True)
 class Behaviour:
-    """What a learner's function did on every case, judged by all of its results or by one `part`."""
+    """What a learner's function did on every case."""
 
     exercise: Exercise
     yours: list[Outcome]
     expected: list[Outcome]
-    part: int | None = None
 
     @cached_property
     def failed(self) -> list[int]:
         return [
             i
             for i, (yours, expected) in enumerate(zip(self.yours, self.expected, strict=True))
-            if not same_outcome(self._view(yours), self._view(expected), self.exercise.tolerance)
+            if not same_outcome(yours, expected, self.exercise.tolerance)
         ]
 
     @cached_property
@@ -45,35 +44,26 @@ class Behaviour:
     @cached_property
     def featureless(self) -> bool:
         """Whether there is nothing but zeros, NaN and errors, which many unrelated slips produce."""
-        results = [result for outcome in self.yours for result in self._view(outcome).results or []]
+        results = [result for outcome in self.yours for result in outcome.results or []]
         return not any(result[np.isfinite(result)].any() for result in results)
 
     def mistakes(self, count: int) -> list[str]:
         """Name the `count` mistakes that together reproduce this behaviour, or none if in doubt."""
-        if not self.failed or (self.featureless and (count > 1 or self.part is not None)):
+        if not self.failed or (self.featureless and count > 1):
             return []
         variants = islice(_variants(self.exercise, count), MOST_VARIANTS)
         fits = {slips: self._fit(slips) for slips in variants if self._reproduced_by(slips)}
         best = [set(map(mistake_of, slips)) for slips in fits if fits[slips] == max(fits.values())]
         # Where several explanations fit equally well, only what they share is certain.
         certain = set.intersection(*best) if best else set()
-        return [name for known in self.exercise.mistakes.values() for name in known if name in certain]
-
-    def mistakes_by_result(self) -> list[str]:
-        """Explain each result on its own, so that a fault in one does not hide a known one in another."""
-        parts = range(len(self.exercise.returns))
-        return list(dict.fromkeys(name for part in parts for name in replace(self, part=part).mistakes(1)))
-
-    def _view(self, outcome: Outcome) -> Outcome:
-        if self.part is None or outcome.results is None:
-            return outcome
-        return replace(outcome, results=outcome.results[self.part : self.part + 1])
+        declared = dict.fromkeys(name for known in self.exercise.mistakes.values() for name in known)
+        return [name for name in declared if name in certain]
 
     def _pair(self, slips: tuple[str, ...], case: int) -> tuple[Outcome, Outcome]:
         variant = run(
             self.exercise.variant(*slips), self.exercise.all_cases[case], len(self.exercise.returns)
         )
-        return self._view(self.yours[case]), self._view(variant)
+        return self.yours[case], variant
 
     def _reproduced_by(self, slips: tuple[str, ...]) -> bool:
         single = sum(mistake_of(slip) != "style" for slip in slips) == 1

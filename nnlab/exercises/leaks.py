@@ -1,40 +1,35 @@
 """Recognise a variable that a function takes from the notebook by accident."""
 
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from nnlab.exercises.search import Fix
+from nnlab.exercises.blame import Suspect
 from nnlab.exercises.source import Program
 
 
-def variables(program: Program) -> list[str]:
-    """The global names that the function reads and that hold data, not code."""
-    values = {name: program.outside[name] for name in program.reads if name in program.outside}
-    return [name for name, value in values.items() if not (callable(value) or isinstance(value, ModuleType))]
+def strays(program: Program) -> list[str]:
+    """The global variables that the function reads, less the learner's constants.
 
-
-def is_own(program: Program, name: str) -> bool:
-    """Whether this is the learner's constant: named like `FLOOR`, or a fixed value in the function's cell."""
-    beside = any(name in definition.neighbours for definition in program.definitions)
-    return _capitals(name) or (beside and _fixed(program.outside[name]))
-
-
-def shown_leak(program: Program, fixes: list[Fix], explained: bool) -> Fix | None:
-    """Return a fix that replaces such a variable. `explained` says that a known mistake fits too."""
-    for fix in fixes:
-        name = fix.variable or ""
-        must_vary = fix.kind == "leaked_variable" and not explained and not _capitals(name)
-        if name in variables(program) and (must_vary or not is_own(program, name)):
-            return fix
-    return None
+    Those are named like `FLOOR`, or are fixed values in the function's own cell.
+    """
+    beside = {name for definition in program.definitions for name in definition.neighbours}
+    others = (name for name in program.variables if not _capitals(name))
+    return [name for name in others if not (name in beside and _fixed(program.outside[name]))]
 
 
 def stray_arrays(program: Program) -> list[str]:
     """The arrays among them. Their numbers are the same whatever the arguments, so they are not needed."""
-    strays = (name for name in variables(program) if not is_own(program, name))
-    return [name for name in strays if isinstance(program.outside[name], np.ndarray)]
+    return [name for name in strays(program) if isinstance(program.outside[name], np.ndarray)]
+
+
+def shown_leak(program: Program, suspects: list[Suspect], explained: bool) -> Suspect | None:
+    """Return a line that works once such a variable is replaced. `explained`: a known mistake fits too."""
+    for suspect in suspects:
+        must_vary = suspect.kind == "leaked_variable" and not explained and not _capitals(suspect.variable)
+        if must_vary or (suspect.variable in strays(program) and not suspect.adds):
+            return suspect
+    return None
 
 
 def describe(names: list[str]) -> str:

@@ -42,14 +42,22 @@ def run(function: Callable[..., Any], case: Case, result_count: int) -> Outcome:
 
 def _as_arrays(returned: Any, result_count: int) -> list[np.ndarray] | None:
     if result_count > 1:
-        several = isinstance(returned, tuple | list)
+        stacked = isinstance(returned, np.ndarray) and returned.shape[:1] == (result_count,)
+        several = stacked or isinstance(returned, tuple | list)
     else:  # a tuple of plain numbers, such as a shape, is one result
         several = isinstance(returned, tuple) and any(isinstance(p, np.ndarray | dict) for p in returned)
+    arrays = [as_numbers(part) for part in (returned if several else [returned])]
+    numbers = [array for array in arrays if array is not None]
+    return numbers if len(numbers) == len(arrays) else None
+
+
+def as_numbers(value: Any) -> np.ndarray | None:
+    """Return a copy as an array of floats, or None if `value` is not numbers."""
     try:
-        arrays = [np.asarray(part) for part in (returned if several else [returned])]
+        array = np.asarray(value)
     except (ValueError, TypeError):  # rows of unequal length
         return None
-    return [a.astype(float) for a in arrays] if all(a.dtype.kind in "biuf" for a in arrays) else None
+    return array.astype(float) if array.dtype.kind in "biuf" else None
 
 
 def differing(yours: np.ndarray, expected: np.ndarray, tolerance: float) -> np.ndarray:

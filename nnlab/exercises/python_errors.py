@@ -37,6 +37,11 @@ _MEANINGS = [
     ),
     ("keyword_misspelled", r"unexpected keyword argument '(\w+)'", "That call has no argument named {0}."),
     (
+        "argument_missing",
+        r"(\w+)\(\) missing (?:\d+ )?required (?:positional )?arguments?:? ('\w+'(?:,? (?:and )?'\w+')*)",
+        "The call of {0} needs more arguments: it lacks {1}.",
+    ),
+    (
         "list_for_array",
         r"'list' object has no attribute '(?:T|shape|sum|mean|max|reshape)'"
         r"|list indices must be integers or slices, not tuple",
@@ -64,6 +69,8 @@ _MEANINGS = [
         "You use {0} before giving it a value.",
     ),
 ]
+# These errors are the fault of the line that raises them, whatever values it was given.
+OWN_FAULT = {"caret_for_power", "keyword_misspelled", "argument_missing", "no_ln", "prefix_missing"}
 
 
 def explain_error(error: BaseException | None) -> tuple[str, str] | None:

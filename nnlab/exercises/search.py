@@ -1,181 +1,164 @@
-"""Try edits of a learner's function until one makes it right. This runs in a process of its own."""
+"""Try edits of a learner's function, and weigh each that makes it right. This runs in a confined process."""
 
 import ast
-import copy
-import sys
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
-from types import CodeType
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from nnlab.exercises.edits import KINDS, ROUNDS, Edit, Function
-from nnlab.exercises.milestones import Milestones, is_among
-from nnlab.exercises.outcome import Case, changed_argument, run, same_results
-from nnlab.exercises.source import Line, Program
-from nnlab.exercises.watch import Endless, Watch
+from nnlab.exercises import effects
+from nnlab.exercises.blame import Suspect, is_settled, progress, remaining
+from nnlab.exercises.editor import Editor
+from nnlab.exercises.edits import Edit, Function, additions, moves, replacements
+from nnlab.exercises.edits.function import sort_of
+from nnlab.exercises.intermediates import Intermediates, Match
+from nnlab.exercises.outcome import Case, as_numbers, changed_argument, same_results
+from nnlab.exercises.source import Program
+from nnlab.exercises.tracing import Place, Trace
 
-SECONDS = 1.0  # of CPU time, which a busy machine does not use up
-MOST_LINES = 200_000
+BUDGET = 450_000  # lines run
+WITNESSES = 3  # failing cases on which a line's values are weighed, since on one they may match by chance
 
 
 @dataclass(frozen=True)
 class Trial:
     case: Case
     expected: list[np.ndarray]
-    milestones: Milestones
-    required: bool  # for an edit to count as a fix
-
-
-@dataclass(frozen=True)
-class Fix:
-    """An edit to this line made the function right on the required trials, and on all if `complete`."""
-
-    kind: str
-    line: Line
-    variable: str | None  # the name that the edit replaced
-    complete: bool
-    whole: bool  # it adds a step to all that the line computes, which is the natural place for one
-
-    @property
-    def rank(self) -> tuple[bool, int, bool, int]:
-        """Of two lines that undo each other, the earlier sets the convention and the later breaks it."""
-        return not self.complete, list(KINDS).index(self.kind), not self.whole, -self.line.number
+    known: Intermediates
+    failed: bool
 
 
 @dataclass
 class Search:
     program: Program
-    variables: list[str]  # the names from outside that hold data
-    trials: list[
-        Trial
-    ]  # the first is one that the function fails, and the required ones come before the rest
+    trials: list[Trial]  # those that the function fails come first, the smallest first
     tolerance: float
     numbers_right: bool  # its only fault is that it changes an argument
 
-    def fixes(self, before_each: Callable[[], Any] = lambda: None) -> Iterator[Fix]:
-        """Yield the fixes of the first round that has any."""
-        self._deadline, self._before_each = time.process_time() + SECONDS, before_each
-        self._most_lines, self._tried = 3000, set[str]()
-        self._functions = [Function(ast.unparse(d.tree), self.variables) for d in self.program.definitions]
-        if self._mended([f.text for f in self._functions]) is not None:
+    def suspects(self, before_each: Callable[[], Any]) -> Iterator[Suspect]:
+        """Go from the changes that show most to those that show least, until some line is left suspect."""
+        editor = self._editor = Editor(self.program, BUDGET, before_each)
+        if self._mended(editor.define()):
             return  # this is not the source of the function that failed
-        self._observe()
-        # This is the last resort, but it is quick, and must not be lost if time runs out.
-        formula = next(self._try(0, self._formulas()), None)
-        for edits in ROUNDS:
-            for place, function in enumerate(self._functions):  # the function itself before its helpers
-                fixes = self._try(place, edits(function))
-                if first := next(fixes, None):
-                    yield first
-                    yield from fixes
-                    return
-        if formula:
-            yield formula
+        trace = editor.observe(self.trials[0].case)
+        found = self._try(replacements.single) + self._try(replacements.repeated)
+        if not remaining(found):
+            faults = effects.faults(trace, self.numbers_right)
+            found += [Suspect(kind, editor.line(node), name) for kind, node, name in faults]
+        # The last resort, but quick, and not to be lost for want of budget.
+        formulas = [] if remaining(found) or self.numbers_right else self._formulas()
+        if not (self.numbers_right or is_settled(found)):
+            # One of these may be the mend, and a replacement that was found may only cancel the mistake.
+            found += self._try(additions.steps)
+            found += [] if remaining(found) else self._try(moves.within_lines)
+            found += [] if any(suspect.adds for suspect in remaining(found)) else self._try(additions.terms)
+        if editor.budget <= 0:  # a step that was added on one line may not have been tried on the others
+            found = [replace(s, reads_right=s.shown_wrong) if s.adds else s for s in found]
+        found += [] if any(s.reads_right or not s.adds for s in remaining(found)) else formulas
+        yield from found
 
-    def _try(self, place: int, edits: Iterator[Edit]) -> Iterator[Fix]:
-        function, definition = self._functions[place], self.program.definitions[place]
-        written: dict[Any, Any] = dict(zip(function.nodes, ast.walk(definition.tree), strict=False))
-        texts = [f.text for f in self._functions]
-        for edit in edits:
-            if time.process_time() > self._deadline:
-                return
-            if edit.text + edit.step in self._tried:
-                continue
-            self._tried.add(edit.text + edit.step)
-            self._before_each()
-            texts[place], self._step = edit.text, edit.step
-            if (complete := self._mended(texts)) is not None:
-                name = getattr(edit.node, "id", None)
-                whole = (
-                    bool(edit.step)
-                    and not name
-                    and isinstance(function.parent[edit.node], ast.Assign | ast.Return)
-                )
-                yield Fix(edit.kind, definition.line(written[edit.node]), name, complete, whole)
+    def _try(self, *rounds: Callable[[Function], Iterable[Edit]]) -> list[Suspect]:
+        edits = (edit for edits_of in rounds for f in self._editor.functions for edit in edits_of(f))
+        found: list[Suspect] = []
+        for edit, function in self._editor.copies(edits):
+            # Where some of an edit's changes are enough, the others are on lines that may be right.
+            if not any(parts < edit.parts for parts in self._enough) and self._mended(function):
+                self._enough.append(edit.parts)
+                found.append(self._weighed(edit))
+        return found
 
-    def _mended(self, texts: list[str]) -> bool | None:
-        """Say whether these functions pass all trials, or only the required ones. None: not even those."""
-        try:
-            function = self._define(texts)
-        except Exception:  # the edit is not Python, or it broke a default value
-            return None
-        complete = True
+    @cached_property
+    def _enough(self) -> list[frozenset[Any]]:
+        return []
+
+    def _mended(self, function: Callable[..., Any]) -> bool:
         for trial in self.trials:
-            self._trial = trial
-            lines = self._most_lines if trial is self.trials[0] else MOST_LINES
-            outcome = run(Watch(function, lines), trial.case, len(trial.expected))
-            right = same_results(outcome.results, trial.expected, self.tolerance)
-            clean = right and changed_argument(trial.case, outcome) is None
-            if trial.required and not (clean if self.numbers_right else right):
-                return None
-            complete &= clean
-        return complete
+            self._editor.pasted = trial.known.final
+            outcome = self._editor.run(function, trial.case, len(trial.expected))
+            if not same_results(outcome.results, trial.expected, self.tolerance):
+                return False
+            if self.numbers_right and changed_argument(trial.case, outcome) is not None:
+                return False
+        return True
 
-    def _define(self, sources: list[Any], **extras: Any) -> Callable[..., Any]:
-        """Define the function afresh, with its own copy of the data that it reads."""
-        space: dict[str, Any] = self.program.outside | {"_np_": np, "_step_": self._take_step} | extras
-        space |= {name: copy.deepcopy(space[name]) for name in self.variables}
-        for source in reversed(sources):
-            exec(_compiled(source, "exec"), space)
-        return space[self.program.definitions[0].name]
+    @cached_property
+    def _witnesses(self) -> list[tuple[Trial, Trace]]:
+        failed = [trial for trial in self.trials if trial.failed]
+        return [(trial, self._editor.trace(trial.case)) for trial in failed[-WITNESSES:]]
 
-    def _take_step(self, value: Any) -> Any:
-        names = {**sys._getframe(1).f_locals, "_": value}
-        return eval(_compiled(self._step, "eval"), {"_np_": np, "_milestone_": self._milestone}, names)
+    def _weighed(self, edit: Edit) -> Suspect:
+        f = self._editor.owner(edit.node)
+        statement = f.statement(edit.node)
+        place, value = (f.tree.name, statement.lineno), getattr(statement, "value", None)
+        adds = bool(edit.step) or f.bypassed_by(edit)
+        needed = Match.WHOLE if isinstance(value, ast.Name) else Match.PART
+        ends = [self._editor.owner(node).statement(node) for node in self._witnesses[0][1].values]
+        return Suspect(
+            edit.kind,
+            self._editor.line(edit.node),
+            getattr(edit.node, "id", ""),
+            turn=max((turn for turn, other in enumerate(ends) if other is statement), default=len(ends)),
+            adds=adds,
+            rival=edit.kind != "off_by_one" and not (adds and (isinstance(value, ast.Name) or not edit.step)),
+            reads_right=self._reads(f.reads(statement)) >= needed,
+            progress=progress(*self._made(place, edit), extends=adds and f.is_outermost(edit.node)),
+        )
 
-    def _formulas(self) -> Iterator[Edit]:
-        """Give each line in turn a value from the right answer, provided that all it reads is right.
+    def _reads(self, nodes: list[Any]) -> Match:
+        """How well the values of these nodes match when they are first met. Counts and zeros tell nothing."""
+        matches = [Match.WHOLE]
+        for trial, trace in self._witnesses:
+            for value in (trace.values[node][0] for node in nodes if trace.values.get(node)):
+                array = as_numbers(value)
+                silent = array is None or sort_of(value) == "whole" or type(value) is tuple or not array.any()
+                filler = (
+                    array is not None and array.ndim and (array == 1).all()
+                )  # such as a mask that hides nothing
+                if not (callable(value) or filler):
+                    matches.append(max(trial.known.match(value), Match.PART if silent else Match.NONE))
+        return min(matches)
 
-        If the rest of the function then works, that line is at fault, however far from right it is.
-        """
-        f = self._functions[0]
-        unchecked = {*self.variables, *(definition.name for definition in self.program.definitions)}
-        for line in f.tree.body:
-            if isinstance(line, ast.Assign | ast.Return) and line.value and not self.numbers_right:
-                names = {node.id for node in ast.walk(line.value) if isinstance(node, ast.Name)}
-                read = ", ".join(name for name in f.names(line) if name in names)
-                for key in self.trials[0].milestones if not names & unchecked else ():
-                    text = f.replaced(line.value, "_step_(0)")
-                    yield Edit("wrong_formula", line.value, text, f"_milestone_({key!r}, {read})")
+    def _made(self, place: Place, edit: Edit) -> tuple[Match, Match]:
+        """How well the first value that the edit changes on this line matches, before and after."""
+        matches = []
+        for trial, trace in self._witnesses:
+            self._editor.pasted = trial.known.final
+            edited = (
+                [] if edit.kind in moves.KINDS else self._editor.trace(trial.case, edit).made.get(place, [])
+            )
+            for (name, old), (_, new) in zip([*trace.made.get(place, []), ("", None)], edited, strict=False):
+                if sort_of(new) != "whole" and not np.array_equal(as_numbers(old), as_numbers(new)):  # type: ignore[arg-type]
+                    matches.append((trial.known.match(old, name), trial.known.match(new, name)))
+                    break
+        before, after = zip(*matches or [(Match.NONE, Match.NONE)], strict=True)
+        return min(before), min(after)
 
-    def _milestone(self, key: str, *read: Any) -> Any:
-        right = [*self._trial.case, *self._trial.milestones.values()]
-        if not all(is_among(value, right, self.tolerance) for value in read):
-            raise LookupError("The fault may lie in an earlier line.")
-        return copy.deepcopy(self._trial.milestones[key])
+    def _formulas(self) -> list[Suspect]:
+        """Find a line that is wrong however far from right it is, by giving it a right value."""
+        lines = ((f, line) for f in self._editor.functions for line in additions.formula_lines(f))
+        edits = [self._formula(f, line) for f, line in lines if self._is_given_right_values(f, line)]
+        return [replace(self._weighed(edit), progress=1) for edit in edits if edit]
 
-    def _observe(self) -> None:
-        """Run the failing trial, and tell each function which expressions were reached and what they gave."""
-        owners = {node: f for f in self._functions for node in f.nodes if f.is_value(node)}
-        nodes = list(owners)
+    def _is_given_right_values(self, f: Function, line: Any) -> bool:
+        """What the learner's own helpers return counts too, since the mistake may be in one of those."""
+        nodes = (node for other in self._editor.functions for node in other.nodes)
+        helpers = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+        helpers |= f.born.keys() - f.arguments.keys()
+        calls = [node for node in ast.walk(line) if getattr(getattr(node, "func", None), "id", "") in helpers]
+        returned = all(f.values.get(call, ...) is not ... for call in calls)
+        return returned and self._reads(f.reads(line) + calls) >= Match.WHOLE
 
-        def see(number: int, value: Any = ...) -> Any:
-            owners[nodes[number]].values[nodes[number]] = value
-            return number if value is ... else value
-
-        def observed(node: Any) -> Any:
-            """Copy the tree, with `_see_(_see_(number), expression)` in place of each expression."""
-            if not isinstance(node, ast.AST):
-                return list(map(observed, node)) if isinstance(node, list) else node
-            new: Any = type(node)(**{name: observed(part) for name, part in ast.iter_fields(node)})
-            if node not in owners or getattr(node, "value", None) is ...:
-                return new
-            name = ast.Name("_see_", ast.Load())
-            return ast.Call(name, [ast.Call(name, [ast.Constant(nodes.index(node))], []), new], [])
-
-        trees = [ast.fix_missing_locations(ast.Module([observed(f.tree)], [])) for f in self._functions]
-        case, main = self.trials[0].case, self._functions[0]
-        watch = Watch(self._define(trees, _see_=see), 2 * self._most_lines)
-        error = run(watch, case, 1).error
-        if error is None or isinstance(error, Endless):  # many edits loop for ever, and must be cut short
-            self._most_lines = 500 if error else 300 + 10 * watch.lines
-        main.arguments = dict(zip((node.arg for node in main.tree.args.args), case, strict=False))
-
-
-@cache
-def _compiled(source: Any, mode: str) -> CodeType:
-    return compile(source, "<edit>", mode)
+    def _formula(self, f: Function, line: Any) -> Edit | None:
+        # A line that is right on some inputs may only lack a guard before it. The right answer's results
+        # would hide that, and an argument that it reads may be what the guard should have tidied.
+        always = all(trial.failed for trial in self.trials)
+        values = [key for key in self.trials[0].known.final if always or key.isdigit()]
+        inputs = [node for node in f.reads(line) if not (always and node.id in f.arguments)]
+        reading, making = map(self._editor.copies, additions.pasted(f, line, values, inputs))
+        edit = next((edit for edit, function in making if self._mended(function)), None)
+        # If the line works once it is given other values to read, what is missing is before it.
+        if edit is None or any(self._mended(function) for _, function in reading):
+            return None
+        return edit if self._made((f.tree.name, line.lineno), edit)[0] < Match.WHOLE else None

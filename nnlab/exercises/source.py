@@ -67,19 +67,23 @@ class Program:
         return [node for node in nodes if isinstance(node, ast.stmt)][1:]
 
 
-def read(function: Callable[..., Any]) -> Program:
+def read(function: Callable[..., Any], trusted: Callable[[Any], bool] = lambda _: False) -> Program:
+    """A `trusted` helper is used as it is, like a library's function, and so is never blamed."""
     program, function = Program(), inspect.unwrap(function)
     if not isinstance(function, FunctionType):
         return program
     found = {function.__name__ if function.__name__.isidentifier() else NAMELESS: function}
     queue = list(found.items())
     for name, current in queue:
+        if current is not function and trusted(current):
+            program.outside[name] = current
+            continue
         used = dict(inspect.getclosurevars(current).nonlocals)
         for variable, line in _global_reads(current.__code__):
             if variable in current.__globals__:
                 used[variable] = current.__globals__[variable]
                 program.reads.setdefault(variable, line)
-        definition = _definition(name, current)
+        definition = definition_of(current, name)
         if definition and (program.definitions or current is function):
             program.definitions.append(definition)
             defaults = ast.walk(getattr(definition.tree, "args", ast.Pass()))
@@ -88,12 +92,27 @@ def read(function: Callable[..., Any]) -> Program:
         else:
             program.outside[name] = current
         for variable, value in used.items():
-            if not (isinstance(value, FunctionType) and value.__globals__ is function.__globals__):
+            if not (isinstance(value, FunctionType) and _home(value) == _home(function)):
                 program.outside[variable] = value
             elif variable not in found:
                 found[variable] = value
                 queue.append((variable, value))
     return program
+
+
+def _home(function: FunctionType) -> object:
+    """Equal for the functions of one notebook, file or package."""
+    return function.__globals__.get("__package__") or id(function.__globals__)
+
+
+def bare(node: ast.FunctionDef) -> ast.FunctionDef:
+    """Strip a definition of its docstring, decorators and annotations."""
+    node.decorator_list, node.returns = [], None
+    node.body = node.body[ast.get_docstring(node) is not None :] or node.body
+    for argument in ast.walk(node):
+        if isinstance(argument, ast.arg):
+            argument.annotation = None
+    return node
 
 
 def _global_reads(code: CodeType) -> Iterator[tuple[str, Line]]:
@@ -104,8 +123,8 @@ def _global_reads(code: CodeType) -> Iterator[tuple[str, Line]]:
             yield from _global_reads(instruction.argval)
 
 
-def _definition(name: str, function: FunctionType) -> Definition | None:
-    code = function.__code__
+def definition_of(function: FunctionType, name: str = "") -> Definition | None:
+    code, name = function.__code__, name or function.__name__.replace("<lambda>", NAMELESS)
     lines = linecache.getlines(code.co_filename, function.__globals__)  # IPython keeps its cells there too
     try:
         module = ast.parse("".join(lines))
@@ -117,12 +136,8 @@ def _definition(name: str, function: FunctionType) -> Definition | None:
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
             if min([node.lineno, *(part.lineno for part in node.decorator_list)]) != code.co_firstlineno:
                 continue
-            node.name, node.decorator_list, node.returns = name, [], None
-            node.body = node.body[ast.get_docstring(node) is not None :] or node.body
-            for argument in ast.walk(node):
-                if isinstance(argument, ast.arg):
-                    argument.annotation = None
-            tree: ast.stmt = node
+            node.name = name
+            tree: ast.stmt = bare(node)
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>":
             start = node.body.lineno, node.body.col_offset
             if node.lineno != code.co_firstlineno or start != min(starts, default=None):

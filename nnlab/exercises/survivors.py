@@ -81,7 +81,7 @@ class _Job:
                 before_each()
                 wrong = (not passes(function, other, CLEARLY * self.tolerance) for other in self.others)
                 if (number := next((i for i, is_wrong in enumerate(wrong) if is_wrong), None)) is not None:
-                    yield *next(f for f in editor.functions if edit.node in f.parent).difference(edit), number
+                    yield *editor.owner(edit.node).difference(edit), number
         if editor.budget <= 0:
             raise ValueError("Some edits were not tried.")
 

@@ -12,7 +12,7 @@ from nnlab.exercises.outcome import Outcome
 
 MOST_TURNS = 12  # of a loop, that are recorded
 
-Place = tuple[int, int]  # which of the functions, and which line of it
+Place = tuple[str, int]  # a function, and a line of it
 
 
 class Trace:
@@ -23,12 +23,13 @@ class Trace:
     def __init__(self, functions: list[Function]) -> None:
         self.functions = functions
         self.latest: dict[Any, Any] = {}  # the very objects. An expression that raised has `...`
-        self.values: dict[Any, list[Any]] = defaultdict(list)  # copies, one for each turn
-        self.made: dict[Place, list[tuple[str, Any]]] = defaultdict(list)  # in the order of the lines' ends
+        self.values: dict[Any, list[Any]] = defaultdict(list)  # copies, in the order in which they came
+        self.made: dict[Place, list[tuple[str, Any]]] = defaultdict(list)  # copies, with their names
+        self.stored: dict[Place, Any] = {}  # the very object that each line last stored
         self._nodes: list[Any] = []
 
     def trees(self) -> list[ast.Module]:
-        bodies = ([self._traced(f.tree, number)] for number, f in enumerate(self.functions))
+        bodies = ([self._traced(f.tree, f)] for f in self.functions)
         return [ast.fix_missing_locations(ast.Module(body, [])) for body in bodies]
 
     def begin(self, number: int) -> int:
@@ -43,34 +44,42 @@ class Trace:
         return value
 
     def make(self, place: Place, name: str, value: Any) -> Any:
+        self.stored[place] = value
         if len(self.made[place]) < MOST_TURNS:
             parts = value if isinstance(value, tuple) and not name else [value]
             self.made[place] += [(name, _snapshot(part)) for part in parts]
         return value
 
-    def _traced(self, node: Any, function: int) -> Any:
+    def _traced(self, node: Any, f: Function) -> Any:
         """Copy the tree, with calls of `begin` and `end` round each expression and of `make` on each line."""
         if isinstance(node, list):
-            return [new for part in node for new in [self._traced(part, function), *_after(part, function)]]
+            return [new for part in node for new in [self._traced(part, f), *_after(part, f)]]
         if not isinstance(node, ast.AST):
             return node
-        new: Any = type(node)(**{name: self._traced(part, function) for name, part in ast.iter_fields(node)})
+        new: Any = type(node)(**{name: self._traced(part, f) for name, part in ast.iter_fields(node)})
+        ast.copy_location(new, node)
         if isinstance(node, ast.Return) and node.value:
-            new.value = _call("make", ast.Constant((function, node.lineno)), ast.Constant(""), new.value)  # type: ignore[arg-type]
-        if not self.functions[function].is_value(node) or getattr(node, "value", None) is ...:
+            new.value = _call("make", _parsed(f"{f.tree.name, node.lineno}"), ast.Constant(""), new.value)
+        if not f.is_value(node) or getattr(node, "value", None) is ...:
             return new
         self._nodes.append(node)
         return _call("end", _call("begin", ast.Constant(len(self._nodes) - 1)), new)
 
 
-def _after(node: Any, function: int) -> list[ast.stmt]:
+def _after(node: Any, f: Function) -> list[ast.stmt]:
     """The statements that record what an assignment has stored."""
     if not isinstance(node, ast.Assign | ast.AugAssign):
         return []
     target = node.targets[0] if isinstance(node, ast.Assign) else node.target
     parts = target.elts if isinstance(target, ast.Tuple) else [target]
     texts = [ast.unparse(part).lstrip("*") for part in parts]
-    return [ast.parse(f"_trace_.make({function, node.lineno}, {text!r}, {text})").body[0] for text in texts]
+    return [
+        ast.Expr(_parsed(f"_trace_.make({f.tree.name, node.lineno}, {text!r}, {text})")) for text in texts
+    ]
+
+
+def _parsed(text: str) -> ast.expr:
+    return ast.parse(text, mode="eval").body
 
 
 def _call(method: str, *arguments: ast.expr) -> ast.Call:

@@ -84,8 +84,7 @@ print(open('data.csv').read())
 
 
 @pytest.mark.parametrize("module", ["math", "scipy.special", "scipy.signal", "pandas"])
-def test_the_line_is_still_found_in_a_function_that_imports_a_library(module, monkeypatch):
-    monkeypatch.setattr("nnlab.exercises.sandbox.MOST_SECONDS", 10)  # these are slow to load
+def test_the_line_is_still_found_in_a_function_that_imports_a_library(module):
     assert checked(f"import {module}", "np.sin(x @ W + b)").line == "return np.sin(x @ W + b)"
 
 

@@ -1,17 +1,22 @@
 """The small edits that undo a one-line slip."""
 
-from nnlab.exercises.edits import additions, moves, replacements
 from nnlab.exercises.edits.function import Edit, Function
 
-# From the likeliest to the most numerous. A search ends with the first round in which an edit works.
-ROUNDS = [
-    replacements.single,
-    additions.steps,
-    replacements.repeated,
-    moves.within_lines,
-    additions.terms,
-    additions.rewrites,
-]
+# Mistakes that can be told in full, since no other mistake is mended or shown in the same way.
+RECOGNIZED = {
+    "result_discarded": "The line below works out a value and then throws it away. Store it with =.",
+    "stored_in_copy": "The line below writes into a temporary copy, so {0} itself never changes. flatten(), "
+    "an index that is an array, and sometimes reshape() make a copy. Index {0} directly, and only once.",
+    "shared_array": "The line below makes no copy, so one array is held in two places, and a change to "
+    "either shows in both. Give each its own array, for instance with .copy().",
+    "argument_overwritten": "The line below stores a whole number in {0}, and so the array that was passed "
+    "as {0} is lost. Give that number another name.",
+    "loop_over_values": "The loop below goes through the values in an array, and your code uses them as "
+    "positions. To count the positions, loop over range(len(...)).",
+    "loop_over_number": "The loop below is given a whole number. To count up to it, loop over range(...).",
+    "compared_with_nan": "NaN is not equal to anything, not even to itself. Find it with np.isnan.",
+    "changes_input": "The line below writes into {0}.",
+}
 
 # What the learner is told to look at. Where edits of several kinds work, the first kind here is believed.
 KINDS = {
@@ -20,7 +25,7 @@ KINDS = {
     "wrong_axis": "the axes that it works along",
     "wrong_indent": "how far it is indented",
     "wrong_transpose": "which way round its arrays lie",
-    "extra_step": "whether all that it does belongs there",
+    "extra_step": "each step in it, since one is too many",
     "wrong_function": "the functions that it calls",
     "wrong_comparison": "its condition",
     "wrong_operator": "its operators and signs",
@@ -38,8 +43,7 @@ KINDS = {
     "missing_axis": "the shapes of its arrays",
     "missing_step": "whether a step is missing",
     "missing_term": "its factors and terms",
-    "wrong_value": "the values that it puts together",
     "wrong_formula": "its formula as a whole",
 }
 
-__all__ = ["KINDS", "ROUNDS", "Edit", "Function"]
+__all__ = ["KINDS", "RECOGNIZED", "Edit", "Function"]

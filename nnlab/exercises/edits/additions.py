@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
-from itertools import combinations, pairwise, permutations, product
+from itertools import pairwise, product
 from typing import Any
 
 from nnlab.exercises.edits.function import Edit, Function
@@ -16,13 +16,13 @@ STEPS = [
     ("missing_term", ["number", "array"], "_ + 1; _ - 1; 1 - _"),
     ("missing_term", NUMERIC, "2 * _; _ / 2"),
     ("missing_step", NUMERIC, "_ ** 0.5; _ ** 2; 1 / _"),
-    ("missing_step", ["whole"], "range(_); float(_)"),
+    ("missing_step", ["whole"], "float(_)"),
     ("missing_step", ["number"], "int(_); int(_np_.ceil(_))"),
     ("missing_step", ["number", "array"], "_np_.exp(_); _np_.log(_); abs(_)"),
     ("missing_step", ["number", "array"], "_np_.maximum(_, 0); _np_.maximum(_, 1e-7)"),
-    ("wrong_transpose", ["array"], "_.T; _.mT; _.swapaxes(1, 2)"),
+    ("wrong_transpose", ["array"], "_.T; _.mT; _.swapaxes(0, 1); _.swapaxes(1, 2)"),
     ("missing_axis", ["array"], "_[:, None]; _[..., None]; _[None]; _.ravel()"),
-    ("missing_step", ["array"], "_.copy(); _.astype(float); ~_; _ > 0; _[-1]; _[:-1]; _[1:]; _[::-1]"),
+    ("missing_step", ["array"], "_.astype(float); ~_; _ > 0; _[-1]; _[:-1]; _[1:]; _[::-1]"),
     (
         "missing_step",
         ["array"],
@@ -30,7 +30,7 @@ STEPS = [
     ),
     ("missing_step", ["array"], "_ - _.max(-1, keepdims=True); _ - _.mean(-1, keepdims=True)"),
     ("missing_step", ["array"], "_ / _.sum(-1, keepdims=True)"),
-    ("missing_step", ["other"], "_np_.array(_); tuple(_); _.copy(); not _; _(); _[::-1]"),
+    ("missing_step", ["other"], "_np_.array(_); tuple(_); not _; _(); _[::-1]"),
 ]
 
 
@@ -63,39 +63,55 @@ def _forms(sort: str, other: str | None) -> list[str]:
     """The ways to bring a value of the `other` sort into one of this sort."""
     if sort == "whole":
         return ["_ * {}", "_ + {}", "_ - {}", "_ // {}", "_ % {}"]
-    more = {"number": ["_ * (1 - {})", "_ / (1 - {})"], "whole": ["_ ** {}", "_ / {} ** 0.5"]}
+    more = {
+        "number": ["_ * (1 - {})", "_ / (1 - {})"],
+        "whole": ["_ ** {}", "_ / {} ** 0.5", "_[{}]", "_[:, {}]"],
+    }
     return ["_ * {}", "_ / {}", "_ + {}", "_ - {}", *more.get(other or "", ["_ @ {}", "_[{}]"])]
 
 
-def rewrites(f: Function) -> Iterator[Edit]:
-    """Replace a part of a line by something larger, or add a term of two parts to the whole of it."""
-    parts = {f.of(node): sort for node, sort in f.computed.items() if sort in NUMERIC}
-    for node, sort in f.computed.items():
-        loops = [f.of(outer.target) for outer in f.around(node) if isinstance(outer, ast.For)]
-        counters, arrays = re.findall(r"\w+", " ".join(loops)), f.names(node, "array")
-        indices = [*counters, *map(", ".join, permutations(counters, 2))]
-        texts = [*f.names(node, sort), *(part for part in parts if parts[part] == sort)]
-        texts += [f"{array}[{index}]" for array in arrays for index in indices]
-        if sort == "array":
-            texts += [f"_.reshape({array}.shape)" for array in arrays]
-        if getattr(f.values[node], "dtype", None) == "int":
-            texts += [f"_np_.eye({size})[_]" for size in f.sizes]
-        yield from _edits(f, "wrong_value", [node], texts)
-    for node, sort in reversed(f.computed.items()):
-        if sort in NUMERIC and isinstance(f.parent[node], ast.stmt | ast.Tuple):
-            names = f.names(node, *NUMERIC)
-            texts = [
-                f"_ {sign} {term}" for term in [*parts, *(f"{n} ** 2" for n in names)] for sign in "+-*/"
-            ]
-            texts += [f"_ {sign} {a} * {b}" for a, b in combinations(names, 2) for sign in "+-"]
-            yield from _edits(f, "missing_term", [node], texts)
-            texts = [f"{a} {sign} {b}" for a, b in permutations(names, 2) for sign in "*/-"]
-            yield from _edits(f, "wrong_value", [node], texts)
+def formula_lines(f: Function) -> Iterator[Any]:
+    """The lines that run once and compute a value that is final, not an array to be filled in later."""
+    for number, line in enumerate(f.tree.body):
+        if isinstance(line, ast.Assign | ast.Return) and line.value in f.values and not _hands_on(line):
+            later = (other for other in f.tree.body[number + 1 :] if not _is_plain(other, f))
+            touched = {node.id for other in later for node in ast.walk(other) if isinstance(node, ast.Name)}
+            empty = re.search(r"\b(zeros|ones|empty|full)|^(0|\[\])", f.of(line.value))
+            if not empty and not touched & {f.of(target) for target in getattr(line, "targets", [])}:
+                yield line
+
+
+def _is_plain(line: Any, f: Function) -> bool:
+    """Whether the line can change no array in place."""
+    if isinstance(line, ast.Assign):
+        return not any(isinstance(node, ast.Subscript) for node in ast.walk(line.targets[0]))
+    return f.of(line).startswith(("return", "print("))
+
+
+def pasted(
+    f: Function, line: Any, values: list[str], inputs: list[ast.Name]
+) -> tuple[list[Edit], list[Edit]]:
+    """Put each of these values in place of each of the line's `inputs`, and in place of what it makes."""
+    steps = [f"_copy_.deepcopy(_pasted_[{key!r}])" for key in values]
+    reading: list[Edit] = []
+    making: list[Edit] = []
+    for name in dict.fromkeys(node.id for node in inputs):
+        reading += _edits(f, "wrong_formula", [node for node in inputs if node.id == name], steps)
+    for part in [line.value, *getattr(line.value, "elts", [])]:
+        if not isinstance(part, ast.Name):
+            making += [Edit("wrong_formula", part, f.replaced(part, "_step_(0)"), step) for step in steps]
+    return reading, making
+
+
+def _hands_on(statement: Any) -> bool:
+    """Whether the statement only passes on several values that other lines have made."""
+    parts = getattr(getattr(statement, "value", None), "elts", None)
+    return parts is not None and all(isinstance(part, ast.Name) for part in parts)
 
 
 def _sites(f: Function) -> Iterator[tuple[list[Any], str]]:
     """Each computed value alone, then each pair of counts that are built alike, as rows and columns are."""
-    yield from (([node], sort) for node, sort in f.computed.items())
+    yield from (([node], sort) for node, sort in f.computed.items() if not _hands_on(f.statement(node)))
 
     def build(node: Any) -> str:
         (start, end), (left, right) = f.span(f.parent[node]), f.span(node)
@@ -109,4 +125,4 @@ def _sites(f: Function) -> Iterator[tuple[list[Any], str]]:
 
 def _edits(f: Function, kind: str, sites: list[Any], texts: Iterable[str]) -> Iterator[Edit]:
     text = f.spliced((*f.span(node), f"_step_({f.of(node)})") for node in sites)
-    return (Edit(kind, sites[0], text, step) for step in texts)
+    return (Edit(kind, sites[0], text, step, tuple(sites[1:])) for step in texts)

@@ -20,6 +20,11 @@ class Edit:
     node: Any  # the part at fault
     text: str  # the whole function, edited. It may use NumPy as `_np_`
     step: str = ""  # what `_step_(value)` makes of `_`. One compiled text then serves many edits
+    others: tuple[Any, ...] = ()  # further parts that it changes in the same way
+
+    @property
+    def parts(self) -> frozenset[Any]:
+        return frozenset([self.node, *self.others])
 
 
 def sort_of(value: Any) -> str:
@@ -88,6 +93,34 @@ class Function:
         """The nodes that hold this one, the nearest first."""
         return [self.parent[node], *self.around(self.parent[node])] if node in self.parent else []
 
+    def statement(self, node: Any) -> Any:
+        return next(outer for outer in [node, *self.around(node)] if isinstance(outer, ast.stmt))
+
+    def reads(self, statement: Any) -> list[ast.Name]:
+        """Where a statement, less any block under it, reads a variable. Loop counters are left out."""
+        loops = (node for node in self.nodes if isinstance(node, ast.For | ast.comprehension))
+        counters = {node.id for loop in loops for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
+        names = (node for node in ast.walk(statement) if isinstance(node, ast.Name) and self.is_value(node))
+        variables = {*self.born, *self.strays} - counters
+        return [node for node in names if node.id in variables and self.statement(node) is statement]
+
+    def is_outermost(self, node: Any) -> bool:
+        """Whether the node is all that its line computes, or the first factor of it."""
+        return not any(isinstance(outer, ast.Call | ast.Subscript) for outer in self.around(node)) and (
+            self.span(node)[0] - self.span(getattr(self.statement(node), "value", None) or node)[0] <= 1
+        )
+
+    def bypassed_by(self, edit: Edit) -> bool:
+        """Whether an edit only reroutes values: it renames a target, or leaves what a line made unused."""
+        before, after = self.unused(), Function(edit.text).unused() & self.born.keys()
+        renames = isinstance(getattr(edit.node, "ctx", None), ast.Store) and edit.kind == "wrong_assignment"
+        return renames or (after > before and self.born[min(after - before)] < edit.node.lineno)
+
+    def unused(self) -> set[str]:
+        """The variables that are assigned and never read."""
+        names = [node for node in self.nodes if isinstance(node, ast.Name)]
+        return {n.id for n in names} - {n.id for n in names if isinstance(n.ctx, ast.Load)}
+
     def is_value(self, node: Any) -> bool:
         """Whether the node is an expression that could stand alone as an argument."""
         parent = self.parent.get(node)
@@ -110,12 +143,12 @@ class Function:
     @cached_property
     def reached(self) -> list[Any]:
         """The expressions in the statements that ran on the failing input. Printing is left alone."""
-
-        def statement(node: Any) -> ast.stmt:
-            return next(outer for outer in self.around(node) if isinstance(outer, ast.stmt))
-
-        ran = {s for s in map(statement, self.values) if not self.of(s).startswith(("print(", "assert "))}
-        nodes = [node for node in self.nodes if isinstance(node, ast.expr) and statement(node) in ran]
+        ran = {
+            s for s in map(self.statement, self.values) if not self.of(s).startswith(("print(", "assert "))
+        }
+        nodes = [
+            node for node in self.nodes[1:] if isinstance(node, ast.expr) and self.statement(node) in ran
+        ]
         return sorted(nodes, key=lambda node: node.lineno)
 
     @cached_property

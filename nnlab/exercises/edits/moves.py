@@ -6,6 +6,7 @@ from itertools import combinations
 
 from nnlab.exercises.edits.function import Edit, Function
 
+KINDS = ("wrong_indent", "misplaced_line")  # these change no value that a line makes
 FURTHEST = 6  # lines
 
 

@@ -58,10 +58,10 @@ def repeated(f: Function) -> Iterator[Edit]:
     for kind, node, change in sorted(_changes(f), key=lambda change: change[2]):
         alike[kind, _difference(f.text[change[0] : change[1]], change[2])].append((node, change))
     for (kind, _), found in alike.items():
-        for group in [found, *pairwise(found)] if len(found) > 1 else []:
+        for group in [*pairwise(found), found] if len(found) > 1 else []:
             nodes, changes = zip(*group, strict=True)
             if all(a[1] <= b[0] for a, b in pairwise(changes)):
-                yield Edit(kind, nodes[0], f.spliced(changes))
+                yield Edit(kind, nodes[0], f.spliced(changes), others=nodes[1:])
 
 
 def _difference(old: str, new: str) -> tuple[tuple[str, ...], ...]:
@@ -113,6 +113,9 @@ def _name(node: ast.Name, f: Function) -> Options:
         yield "wrong_constant", CONSTANTS
     elif node in f.computed or f.values.get(node) is ...:
         yield "wrong_name", f.names(node)
+        parent = f.parent[node]
+        kept = isinstance(parent, ast.Tuple) or getattr(getattr(parent, "func", None), "attr", "") == "append"
+        yield "shared_array", [f"{node.id}.copy()"] if kept and f.computed.get(node) == "array" else []
         yield "off_by_one", [f"{node.id} + 1", f"{node.id} - 1"] if f.computed.get(node) == "whole" else []
 
 
@@ -136,6 +139,8 @@ def _constant(node: ast.Constant, f: Function) -> Options:
 def _operation(node: ast.BinOp, f: Function) -> Options:
     left, right = f.of(node.left), f.of(node.right)
     yield "extra_step", [left, right]
+    if isinstance(node.left, ast.List) and len(node.left.elts) == 1:
+        yield "shared_array", [f"[{f.of(node.left.elts[0])} for _ in range({right})]"]
     yield "wrong_operator", [f"{left} {operator} {right}" for operator in OPERATORS.values()]
     if isinstance(node.op, ast.MatMult):
         yield "wrong_transpose", [f"{a} @ {b}" for a, b in _turned(left, right)]
@@ -230,6 +235,7 @@ def _call(node: ast.Call, f: Function) -> Options:
         "diff": [f"{given}, prepend=0"],
         "zeros": [f"({given})"],
         "ones": [f"({given})"],
+        "clip": [f"{given}, None"],
         "zeros_like": [f"{given}, dtype=float"],
     }
     yield "wrong_argument", [f"{function}({new})" for new in _shortened(plain + named) + others.get(name, [])]
@@ -243,6 +249,12 @@ def _assignment(node: ast.Assign | ast.AugAssign, f: Function) -> Options:
     target, value = f.of(place), f.of(node.value)
     yield "wrong_operator", [f"{target} {operator}= {value}" for operator in ("", "+", "-", "*", "/")]
     yield "wrong_assignment", [value]
+    if (
+        isinstance(node, ast.Assign)
+        and isinstance(place, ast.Name)
+        and hasattr(f.values.get(node.value), "copy")
+    ):
+        yield "shared_array", ["; ".join(f"{f.of(name)} = {value}.copy()" for name in node.targets)]
     if isinstance(node, ast.AugAssign) and (operator := OPERATORS.get(type(node.op))):
         yield "wrong_assignment", [f"{target} = {target} {operator} {value}"]
         if isinstance(place, ast.Subscript):
@@ -256,7 +268,20 @@ def _assignment(node: ast.Assign | ast.AugAssign, f: Function) -> Options:
 @_options.register
 def _unkept(node: ast.Expr, f: Function) -> Options:
     value = f.of(node.value)
-    yield "wrong_assignment", [f"return {value}", *(f"{name} = {value}" for name in f.names(node))]
+    if f.values.get(node.value) is not None:
+        forms = ["return {1}", "{0} = {1}", "{0} += {1}"]
+        yield "result_discarded", [form.format(name, value) for name in f.names(node) for form in forms]
+    if isinstance(node.value, ast.BinOp | ast.Compare):
+        left = f.of(node.value.left)
+        yield "result_discarded", [f"{left} = {value}", value[1:-1].replace("==", "=", 1)]
+
+
+@_options.register
+def _loop(node: ast.For, f: Function) -> Options:
+    whole, items = f.of(node), f.of(node.iter)
+    yield "loop_over_number", [whole.replace(f" in {items}:", f" in range({items}):", 1)]
+    if f.computed.get(node.iter) == "array":
+        yield "loop_over_values", [whole.replace(f" in {items}:", f" in range(len({items})):", 1)]
 
 
 @_options.register

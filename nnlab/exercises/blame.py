@@ -1,0 +1,67 @@
+"""Decide which line is wrong, among those where a change would make the function right."""
+
+from dataclasses import dataclass
+
+from nnlab.exercises.edits import KINDS, RECOGNIZED
+from nnlab.exercises.intermediates import Match
+from nnlab.exercises.source import Line
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A change to this line made the function right. It may have mended the mistake, or only cancelled it."""
+
+    kind: str
+    line: Line
+    variable: str = ""  # the name that the change is about
+    turn: int = 0  # when the line first finished, among the others
+    adds: bool = False  # the change adds or bypasses a step, which can be done anywhere along the way
+    rival: bool = True  # it casts doubt on a replacement in another line
+    reads_right: bool = False
+    progress: int = 0  # 1 if the change turns what the line makes into a right value, and -1 if out of one
+
+    @property
+    def shown_wrong(self) -> bool:
+        return self.reads_right and self.progress > 0
+
+
+def progress(before: Match, after: Match, extends: bool) -> int:
+    """`extends` says that the change is one more step on all that the line makes.
+
+    What such a line makes is on the way to a right value, and only its name can show that it should be one.
+    """
+    if after > before:
+        return int(after == Match.NAMED or not extends)
+    return -1 if after < before >= Match.WHOLE else 0
+
+
+def remaining(suspects: list[Suspect]) -> list[Suspect]:
+    """Clear the lines that make a right value, and those that only add to what another line replaces."""
+    left = [suspect for suspect in suspects if suspect.progress >= 0]
+    if recognized := [suspect for suspect in left if suspect.kind in RECOGNIZED]:
+        left = recognized
+    elif any(suspect.rival and not suspect.adds for suspect in left):
+        left = [suspect for suspect in left if suspect.rival]
+    return sorted(
+        left, key=lambda suspect: (suspect.turn, suspect.adds, [*RECOGNIZED, *KINDS].index(suspect.kind))
+    )
+
+
+def culprit(suspects: list[Suspect]) -> Suspect | None:
+    """The first line that makes a wrong value out of right ones, or else the only line that will do."""
+    left = remaining(suspects)
+    if left and left[0].kind in RECOGNIZED:
+        return left[0]
+    sound = [suspect for suspect in left if suspect.reads_right]
+    for suspect in sound:
+        if suspect.line == sound[0].line and suspect.shown_wrong:
+            return suspect
+    if len({suspect.line for suspect in left}) == 1:
+        return next((suspect for suspect in left if suspect.reads_right or not suspect.adds), None)
+    return None
+
+
+def is_settled(suspects: list[Suspect]) -> bool:
+    """Whether no further edit could move the blame."""
+    blamed = culprit(suspects)
+    return blamed is not None and (blamed.kind in RECOGNIZED or (blamed.shown_wrong and not blamed.adds))
