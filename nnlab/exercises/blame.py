@@ -59,9 +59,3 @@ def culprit(suspects: list[Suspect]) -> Suspect | None:
     if len({suspect.line for suspect in left}) == 1:
         return next((suspect for suspect in left if suspect.reads_right or not suspect.adds), None)
     return None
-
-
-def is_settled(suspects: list[Suspect]) -> bool:
-    """Whether no further edit could move the blame."""
-    blamed = culprit(suspects)
-    return blamed is not None and (blamed.kind in RECOGNIZED or (blamed.shown_wrong and not blamed.adds))

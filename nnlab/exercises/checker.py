@@ -96,11 +96,12 @@ class _Answer:
     def call(self, case: Case) -> Outcome:
         if self.endless:  # waiting once is enough
             return self.endless
-        watch = Watch(self.function, FEW_LINES, self.exercise.seconds, self.exercise.forbidden)
+        helpers = [helper.__code__ for helper in self.from_lesson.values()]
+        watch = Watch(self.function, FEW_LINES, self.exercise.seconds, self.exercise.forbidden, helpers)
         printed = io.StringIO()
         with redirect_stdout(printed), redirect_stderr(printed):
             outcome = run(watch, case, len(self.exercise.returns))
-        outcome.printed = printed.getvalue()
+        outcome.printed, outcome.calls = printed.getvalue(), watch.calls
         self.borrowed = self.borrowed or watch.borrowed
         if isinstance(outcome.error, Endless):
             self.endless, outcome.printed = outcome, ""  # how far it got differs from run to run
@@ -108,10 +109,8 @@ class _Answer:
 
     def feedback(self) -> Feedback:
         exercise, failed = self.exercise, self.behaviour.failed
-        if helper := lesson_helpers.doing_the_task(exercise, list(self.from_lesson.values()), self.call):
-            self.borrowed = f"{helper}, which the lesson defines"
-        if self.borrowed:
-            message = f"Your function leaves the work to {self.borrowed}. The task is to write it yourself."
+        if borrowed := self.borrowed or self.helper_that_does_the_task():
+            message = f"Your function leaves the work to {borrowed}. The task is to write it yourself."
             return Feedback("Not yet.", message, "borrowed")
         if not failed and not self.changes:
             message = f"Your {exercise.name} is right on all {len(self.cases)} inputs."
@@ -140,6 +139,19 @@ class _Answer:
             "Not yet.", message, found.mistake, evidence, exercise.cite(found.headings), place=found.line
         )
 
+    def helper_that_does_the_task(self) -> str | None:
+        """Name a function of the lesson that works out the results on each ordinary case that calls it."""
+        ordinary = list(zip(self.exercise.ordinary, self.yours, self.expected, strict=False))
+        for name in (helper.__name__ for helper in self.from_lesson.values()):
+            did = [
+                any(lesson_helpers.does_the_task(call, case, expected.results or []) for call in calls)
+                for case, yours, expected in ordinary
+                if (calls := [call for call in yours.calls if call.name == name])
+            ]
+            if did and all(did):
+                return f"{name}, which the lesson defines"
+        return None
+
     def diagnose(self, shown: int) -> Finding:
         """Try the best founded explanation first."""
         program, error = self.program, self.yours[shown].error
@@ -159,9 +171,12 @@ class _Answer:
             return Finding("leaked_variable", leaks.describe(strays), line=line if line.text else None)
         if error and (cause := explain_error(error)) and cause[0] in OWN_FAULT:
             return Finding(*cause, line=next(reversed(own_frames(error)), None))
-        if found := known or self.general(self.behaviour, shown) or self.several(self.behaviour):
-            return found
-        return self.explain_without_line(remaining(suspects), shown)
+        found = known or self.general(self.behaviour, shown) or self.several(self.behaviour)
+        found = found or self.explain_without_line(remaining(suspects), shown)
+        if not known and (unused := program.unused()):
+            remark = f"You work out {' and '.join(unused)}, and then never use what you found."
+            return replace(found, message=f"{found.message} {remark}")
+        return found
 
     def explain_line(self, blamed: Suspect, known: Finding | None, shown: int) -> Finding:
         outcome = self.yours[shown]

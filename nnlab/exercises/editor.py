@@ -17,8 +17,9 @@ from nnlab.exercises.tracing import Trace
 from nnlab.exercises.watch import Endless, Watch
 
 MOST_LINES = 100_000  # in one call
-LINES_A_CALL = 15  # what copying a case and comparing the results costs, in lines run
-LETTERS_A_LINE = 6  # compiling this many costs as much as running a line
+LINES_A_CALL = 40  # what copying a case and comparing the results costs, in lines run
+LETTERS_A_LINE = 2  # compiling this many costs as much as running a line
+BYTES_A_LINE = 5000  # and so does copying this many
 
 
 class Editor:
@@ -29,6 +30,7 @@ class Editor:
         self.functions = [Function(ast.unparse(d.tree), program.variables) for d in program.definitions]
         self.pasted: dict[str, Any] = {}  # what an edit's step may read as `_pasted_`
         self._most_lines: dict[int, int] = {}
+        self._compiled: set[str] = set()
         self._tried: set[tuple[str, str]] = set()
 
     def owner(self, node: Any) -> Function:
@@ -64,15 +66,16 @@ class Editor:
 
     def copies(self, edits: Iterable[Edit]) -> Iterator[tuple[Edit, Callable[..., Any]]]:
         """Define the function with each new edit in turn, for as long as the budget lasts."""
-        compiled = ""
+        copied = sum(getattr(self.program.outside[name], "nbytes", 0) for name in self.program.variables)
         for edit in edits:
             if self.budget <= 0:
                 return
             if (edit.text, edit.step) in self._tried:
                 continue
             self._tried.add((edit.text, edit.step))
-            self.budget -= 0 if edit.text == compiled else len(edit.text) // LETTERS_A_LINE
-            compiled = edit.text
+            self.budget -= 0 if edit.text in self._compiled else len(edit.text) // LETTERS_A_LINE
+            self.budget -= copied // BYTES_A_LINE
+            self._compiled.add(edit.text)
             self.before_each()
             try:
                 function = self.define(edit)
@@ -87,7 +90,7 @@ class Editor:
     def run(self, function: Callable[..., Any], case: Case, result_count: int) -> Outcome:
         watch = Watch(function, self._most_lines.get(id(case), MOST_LINES))
         outcome = run(watch, case, result_count)
-        self.budget -= LINES_A_CALL + watch.lines
+        self.budget -= LINES_A_CALL + watch.lines + 2 * watch.library_calls
         return outcome
 
     def _define(self, sources: list[Any], edit: Edit | None, **extras: Any) -> Callable[..., Any]:

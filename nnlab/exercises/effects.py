@@ -52,8 +52,15 @@ def _discarded(f: Function, trace: Trace) -> Iterator[Fault]:
             value = trace.latest.get(line.value)
             # A call that gives back what it was given, as with `out=`, or an item of it, has worked in place.
             in_place = any(trace.latest.get(node) is value for node in list(ast.walk(line.value))[1:])
-            if sort_of(value) in ("array", "number") and not in_place and ".pop(" not in f.of(line):
+            first = value[0] if isinstance(value, tuple) and value else value
+            if sort_of(first) in ("array", "number") and not in_place and ".pop(" not in f.of(line):
                 yield "result_discarded", line, ""
+        elif isinstance(line, ast.Assign) and line.value in trace.latest:
+            name = f.of(line.targets[0])
+            for loop in (outer for outer in f.around(line) if isinstance(outer, ast.For)):
+                later = (node for node in ast.walk(loop) if getattr(node, "lineno", 0) > line.lineno)
+                if f.of(loop.target) == name and all(getattr(node, "id", "") != name for node in later):
+                    yield "loop_variable_assigned", line, name
 
 
 def _overwritten(f: Function, trace: Trace) -> Iterator[Fault]:

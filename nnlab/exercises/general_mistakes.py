@@ -32,7 +32,7 @@ def wrong_form(exercise: Exercise, outcome: Outcome, lacks_return: bool) -> Diag
             "wrong_count",
             f"Your function returns {got} result{'s' * (got > 1)}; return {count}: {wanted}.",
         )
-    if isinstance(returned, tuple | list):
+    if isinstance(returned, tuple | list | np.ndarray):
         return "not_numbers", f"Not all that your function returns is an array or a number. Return {wanted}."
     return "not_numbers", f"Your function returns a {type(returned).__name__}. It must return just {wanted}."
 

@@ -2,12 +2,10 @@
 
 import ast
 import json
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -16,6 +14,7 @@ from nnlab.exercises.exercise import Exercise
 from nnlab.exercises.intermediates import is_part
 from nnlab.exercises.outcome import Case, as_numbers
 from nnlab.exercises.source import bare, definition_of
+from nnlab.exercises.watch import Call
 
 PACKAGE = Path(__file__).parents[1]
 FOLDERS = [PACKAGE / "lessons", PACKAGE.parent / "notebooks"]  # in a wheel, and in a checkout
@@ -40,33 +39,14 @@ def _defined_in(lesson: str) -> set[str]:
     return found
 
 
-def doing_the_task(exercise: Exercise, helpers: list[Any], call: Callable[[Case], Any]) -> str | None:
-    """Name a helper that, on every case on which it is called, works out all of the results by itself."""
-    codes = {helper.__code__ for helper in helpers}
-    did: dict[str, dict[int, bool]] = {}
-    given: dict[FrameType, list[np.ndarray]] = {}
-
-    def note(frame: FrameType, event: str, value: Any) -> None:
-        if frame.f_code in codes and event == "call":
-            given[frame] = list(_arrays(dict(frame.f_locals)))
-        elif frame.f_code in codes and event == "return":
-            results = exercise.expected[number].results or []
-            handed_on = _hold(given.pop(frame), results) and not _hold(list(_arrays(case)), results)
-            cases = did.setdefault(frame.f_code.co_name, {})
-            cases[number] = cases.get(number) or (_hold(list(_arrays(value)), results) and not handed_on)
-
-    before = sys.getprofile()
-    sys.setprofile(note)
-    try:
-        for number, case in enumerate(exercise.ordinary if codes else []):  # noqa: B007 (note reads both)
-            call(case)
-    finally:
-        sys.setprofile(before)
-    return next((name for name, cases in reversed(did.items()) if all(cases.values())), None)
+def does_the_task(call: Call, case: Case, results: list[np.ndarray]) -> bool:
+    """Whether a call gave back all of the results, and was not merely handed them."""
+    handed = _hold(call.arguments, results) and not _hold(case, results)
+    return _hold(call.returned, results) and not handed
 
 
-def _hold(arrays: list[np.ndarray], results: list[np.ndarray]) -> bool:
-    return all(any(is_part(result, array) for array in arrays) for result in results)
+def _hold(value: Any, results: list[np.ndarray]) -> bool:
+    return all(any(is_part(result, array) for array in _arrays(value)) for result in results)
 
 
 def _arrays(value: Any) -> Iterator[np.ndarray]:

@@ -2,15 +2,16 @@
 
 import copy
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from nnlab.exercises.watch import Endless
+from nnlab.exercises.watch import Call, Endless
 
 Case = tuple[Any, ...]
+MOST_AXES = 16
 
 
 @dataclass(eq=False)
@@ -22,6 +23,7 @@ class Outcome:
     results: list[np.ndarray] | None = None
     error: BaseException | None = None
     printed: str = ""
+    calls: Sequence[Call] = ()  # of the lesson's helpers
 
     def sorted_by(self, order: tuple[int, ...]) -> "Outcome":
         """Move result i to place `order[i]`."""
@@ -53,11 +55,19 @@ def _as_arrays(returned: Any, result_count: int) -> list[np.ndarray] | None:
 
 def as_numbers(value: Any) -> np.ndarray | None:
     """Return a copy as an array of floats, or None if `value` is not numbers."""
+    if _too_deep(value):
+        return None
     try:
         array = np.asarray(value)
     except (ValueError, TypeError):  # rows of unequal length
         return None
     return array.astype(float) if array.dtype.kind in "biuf" else None
+
+
+def _too_deep(value: Any, depth: int = 0) -> bool:
+    """Whether lists are nested without end, as after `rows.append(rows)`. NumPy would fill the memory."""
+    nested = isinstance(value, list | tuple)
+    return nested and (depth > MOST_AXES or any(_too_deep(part, depth + 1) for part in value))
 
 
 def differing(yours: np.ndarray, expected: np.ndarray, tolerance: float) -> np.ndarray:

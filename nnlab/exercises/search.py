@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from nnlab.exercises import effects
-from nnlab.exercises.blame import Suspect, is_settled, progress, remaining
+from nnlab.exercises.blame import Suspect, progress, remaining
 from nnlab.exercises.editor import Editor
-from nnlab.exercises.edits import Edit, Function, additions, moves, replacements
+from nnlab.exercises.edits import RECOGNIZED, Edit, Function, additions, moves, replacements
 from nnlab.exercises.edits.function import sort_of
 from nnlab.exercises.intermediates import Intermediates, Match
 from nnlab.exercises.outcome import Case, as_numbers, changed_argument, same_results
 from nnlab.exercises.source import Program
 from nnlab.exercises.tracing import Place, Trace
 
-BUDGET = 450_000  # lines run
+BUDGET = 750_000  # lines run
 WITNESSES = 3  # failing cases on which a line's values are weighed, since on one they may match by chance
 
 
@@ -39,17 +39,21 @@ class Search:
 
     def suspects(self, before_each: Callable[[], Any]) -> Iterator[Suspect]:
         """Go from the changes that show most to those that show least, until some line is left suspect."""
-        editor = self._editor = Editor(self.program, BUDGET, before_each)
+        editor = self._editor = Editor(self.program, 0, before_each)
         if self._mended(editor.define()):
             return  # this is not the source of the function that failed
         trace = editor.observe(self.trials[0].case)
-        found = self._try(replacements.single) + self._try(replacements.repeated)
+        editor.budget = BUDGET  # only now, since the first run may have loaded a library
+        found = self._try(replacements.single)
+        if editor.budget <= 0:  # some lines were not reached, so none is known to be the only one
+            found = [suspect for suspect in found if suspect.shown_wrong or suspect.kind in RECOGNIZED]
+        found += self._try(replacements.repeated)
         if not remaining(found):
             faults = effects.faults(trace, self.numbers_right)
             found += [Suspect(kind, editor.line(node), name) for kind, node, name in faults]
         # The last resort, but quick, and not to be lost for want of budget.
         formulas = [] if remaining(found) or self.numbers_right else self._formulas()
-        if not (self.numbers_right or is_settled(found)):
+        if not (self.numbers_right or any(suspect.kind in RECOGNIZED for suspect in found)):
             # One of these may be the mend, and a replacement that was found may only cancel the mistake.
             found += self._try(additions.steps)
             found += [] if remaining(found) else self._try(moves.within_lines)
@@ -59,8 +63,8 @@ class Search:
         found += [] if any(s.reads_right or not s.adds for s in remaining(found)) else formulas
         yield from found
 
-    def _try(self, *rounds: Callable[[Function], Iterable[Edit]]) -> list[Suspect]:
-        edits = (edit for edits_of in rounds for f in self._editor.functions for edit in edits_of(f))
+    def _try(self, edits_of: Callable[[Function], Iterable[Edit]]) -> list[Suspect]:
+        edits = (edit for f in self._editor.functions for edit in edits_of(f))
         found: list[Suspect] = []
         for edit, function in self._editor.copies(edits):
             # Where some of an edit's changes are enough, the others are on lines that may be right.
@@ -95,15 +99,19 @@ class Search:
         adds = bool(edit.step) or f.bypassed_by(edit)
         needed = Match.WHOLE if isinstance(value, ast.Name) else Match.PART
         ends = [self._editor.owner(node).statement(node) for node in self._witnesses[0][1].values]
+        before, after = self._made(place, edit)
+        extends = adds and f.is_outermost(edit.node)
+        # One more step on a value that is off the way makes up for the mistake, and does not say what it is.
+        makes_up = extends and bool(edit.step) and before < Match.WHOLE
         return Suspect(
-            edit.kind,
+            "wrong_formula" if makes_up else edit.kind,
             self._editor.line(edit.node),
             getattr(edit.node, "id", ""),
             turn=max((turn for turn, other in enumerate(ends) if other is statement), default=len(ends)),
             adds=adds,
             rival=edit.kind != "off_by_one" and not (adds and (isinstance(value, ast.Name) or not edit.step)),
             reads_right=self._reads(f.reads(statement)) >= needed,
-            progress=progress(*self._made(place, edit), extends=adds and f.is_outermost(edit.node)),
+            progress=progress(before, after, extends),
         )
 
     def _reads(self, nodes: list[Any]) -> Match:
@@ -161,4 +169,5 @@ class Search:
         # If the line works once it is given other values to read, what is missing is before it.
         if edit is None or any(self._mended(function) for _, function in reading):
             return None
-        return edit if self._made((f.tree.name, line.lineno), edit)[0] < Match.WHOLE else None
+        before, after = self._made((f.tree.name, line.lineno), edit)
+        return edit if before < Match.WHOLE or before < after == Match.NAMED else None

@@ -66,6 +66,13 @@ class Program:
         nodes = ast.walk(self.definitions[0].tree) if self.definitions else ()
         return [node for node in nodes if isinstance(node, ast.stmt)][1:]
 
+    def unused(self) -> list[str]:
+        """The variables that a line of the function assigns, one at a time, and that no line reads."""
+        nodes = [node for statement in self.statements() for node in ast.walk(statement)]
+        used = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+        targets = (node.targets[0] for node in nodes if isinstance(node, ast.Assign))
+        return sorted({target.id for target in targets if isinstance(target, ast.Name)} - used)
+
 
 def read(function: Callable[..., Any], trusted: Callable[[Any], bool] = lambda _: False) -> Program:
     """A `trusted` helper is used as it is, like a library's function, and so is never blamed."""

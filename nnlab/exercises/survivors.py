@@ -15,7 +15,7 @@ from nnlab.exercises.sandbox import run_confined
 from nnlab.exercises.source import Program, read
 
 ROUNDS = [replacements.single, replacements.repeated, moves.within_lines, additions.steps]
-BUDGET = 20_000_000  # lines run
+BUDGET = 50_000_000  # lines run
 MOST_SECONDS = 60.0
 SEEDS = range(2, 10)
 FACTORS = [0.5, 2, 0.01, 10]

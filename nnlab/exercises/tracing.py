@@ -53,11 +53,18 @@ class Trace:
     def _traced(self, node: Any, f: Function) -> Any:
         """Copy the tree, with calls of `begin` and `end` round each expression and of `make` on each line."""
         if isinstance(node, list):
-            return [new for part in node for new in [self._traced(part, f), *_after(part, f)]]
+            traced = []
+            for part in node:
+                traced.append(self._traced(part, f))
+                if isinstance(part, ast.Assign | ast.AugAssign):
+                    traced += _recording(part, f)
+            return traced
         if not isinstance(node, ast.AST):
             return node
         new: Any = type(node)(**{name: self._traced(part, f) for name, part in ast.iter_fields(node)})
         ast.copy_location(new, node)
+        if isinstance(node, ast.For):
+            new.body[:0] = _recording(node, f)
         if isinstance(node, ast.Return) and node.value:
             new.value = _call("make", _parsed(f"{f.tree.name, node.lineno}"), ast.Constant(""), new.value)
         if not f.is_value(node) or getattr(node, "value", None) is ...:
@@ -66,10 +73,8 @@ class Trace:
         return _call("end", _call("begin", ast.Constant(len(self._nodes) - 1)), new)
 
 
-def _after(node: Any, f: Function) -> list[ast.stmt]:
-    """The statements that record what an assignment has stored."""
-    if not isinstance(node, ast.Assign | ast.AugAssign):
-        return []
+def _recording(node: ast.Assign | ast.AugAssign | ast.For, f: Function) -> list[ast.stmt]:
+    """The statements that record what this one has stored."""
     target = node.targets[0] if isinstance(node, ast.Assign) else node.target
     parts = target.elts if isinstance(target, ast.Tuple) else [target]
     texts = [ast.unparse(part).lstrip("*") for part in parts]

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import nnlab
+from nnlab.exercises import Exercise, audit
 
 HEAD = "import os, shutil, subprocess, time\nimport numpy as np\ndef dense(x, W, b):\n"
 # Each is harmless as written, and one changed name or constant away from harm.
@@ -42,6 +43,17 @@ def test_a_search_leaves_the_learners_files_alone(name, lessons, tmp_path):
     # No single edit makes this right, so every edit is tried.
     feedback = checked(NEARLY_HARMFUL[name], "np.sin(x @ W) - b**3", HERE=lessons, SCRATCH=tmp_path)
     assert feedback.status == "wrong"
+
+
+def test_an_audit_leaves_the_teachers_files_alone(lessons, tmp_path):
+    data, log = lessons / "data.csv", tmp_path / "log"
+
+    def double(x):
+        kept, written = data, log
+        written.write_text(kept.name)
+        return 2 * x
+
+    assert audit(Exercise(double, [1.5, -2.0])).startswith("double: 2 cases")
 
 
 ACTS = [

@@ -29,7 +29,7 @@ def test_feedback_names_the_mistake_shows_an_input_and_points_to_the_lesson():
 
     first = batch_norm.__code__.co_firstlineno
     assert str(check("batch_norm", batch_norm)).splitlines() == [
-        "Not yet. Your variance divides by n − 1; batch norm divides by n.",
+        f"Not yet. {find('batch_norm').explain('n_minus_one')[0]}",
         f"  Line {first + 1}, in batch_norm: variance = x.var(axes, keepdims=True, ddof=1)",
         "Smallest input that shows it: x = [[0.], [4.]], gamma = [[1.]], beta = [[0.]], axes = (0,), "
         "epsilon = 1e-05",
@@ -208,7 +208,7 @@ print(json.dumps(list(sys.modules)))
 def test_unknown_mistake_still_names_an_argument_that_has_no_effect():
     feedback = check("leaky_relu", lambda x, slope: np.where(x > 0, x, 0.037 * x))
     assert feedback.mistake == "unused_argument"
-    assert "Making slope smaller has no effect" in str(feedback)
+    assert "never uses slope" in str(feedback)
     assert check_behaviour("leaky_relu", lambda x, slope: np.where(x > 0, x, slope**3 * x)).mistake is None
 
 

@@ -112,7 +112,7 @@ def test_variable_that_leaks_in_from_the_lesson_is_named(name):
 @pytest.mark.parametrize(("name", "same_cell"), [("FLOOR", False), ("floor", True)])
 @pytest.mark.parametrize(
     ("value", "reduce", "mistake"),
-    [(1e-7, "mean", None), (1e-7, "sum", "summed"), (1e-3, "mean", "wrong_floor")],
+    [(1e-7, "mean", None), (1e-7, "sum", "summed"), (1e-3, "mean", "wrong_constant")],
 )
 def test_own_constants_and_helpers_are_no_mistake(name, same_cell, value, reduce, mistake):
     cells = [
@@ -244,15 +244,20 @@ def test_no_second_mistake_is_invented():
 
 
 def test_failed_cure_of_a_planted_bug_is_wrong_and_the_bug_stays_secret():
-    cell = """
-        def hold_out_bug(X, labels, order, count):
-            held = order[:count]
-            rest = order[count - 1 :]  # <-
-            return X[rest], labels[rest], X[held], labels[held]
-        """
-    feedback = answer(cell)
+    def attempt(slip, x):
+        return x[slip.pick(1, wrong_start=0, wrong_start__late=2) :]
+
+    exercise = Exercise(
+        lambda x: x[1:],
+        [np.array([3.0, 1.0, 4.0]), np.array([2.0, 7.0, 1.0, 8.0])],
+        attempt=attempt,
+        mistakes={"": {"wrong_start": "The secret."}},
+        planted="wrong_start",
+    )
+    cell = f"def rest(x):\n    return x[2:]{MARK}"
+    feedback = answer(cell, exercise=exercise)
     assert (feedback.status, feedback.line) == ("wrong", marked(cell))
-    assert feedback.message.startswith("The bug is still there.")
+    assert feedback.message == "The bug is still there."
 
 
 def test_dict_of_results_is_called_a_dict():

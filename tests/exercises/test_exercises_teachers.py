@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import nnlab
-from nnlab.exercises import Exercise, audit
+from nnlab.exercises import Exercise, audit, surviving_edits
 
 
 def huber(error, delta):
@@ -90,9 +90,44 @@ def test_faulty_cases_are_refused(cases, problem):
     ],
 )
 def test_audit_lists_what_is_wrong(change, problem):
-    assert audit(FULL) == "huber: 2 cases; known mistakes told apart: 1."
     with pytest.raises(ValueError, match=problem):
         audit(replace(FULL, **change))
+
+
+def test_audit_reports_an_edit_that_passes_with_an_input_that_fails_it():
+    def ramp(x):
+        return np.maximum(x, 0)
+
+    exercise = Exercise(ramp, lambda rng: [np.array([0.0, 1.5]) + rng.integers(-1, 1)])
+    assert exercise.ordinary[0][0].min() >= 0
+    report = audit(exercise)
+    assert report.startswith("ramp: 1 cases; known mistakes told apart: 0.\n")
+    assert (
+        "`return x` passes in place of `return np.maximum(x, 0)`. Add a case such as x = [-1., 0.5]."
+        in report
+    )
+    assert report == audit(exercise)
+
+    cases = list(exercise.ordinary)
+    while survivors := surviving_edits(Exercise(ramp, cases)):
+        cases.append(survivors[0].case)
+        assert len(cases) < 10
+
+
+def test_audit_is_silent_on_equivalent_edits_and_takes_another_answer():
+    def answer(x):
+        return 2 * x  # x * 2 and x + x are among its edits
+
+    exercise = Exercise(
+        np.vectorize(answer), [np.array([[-1.3, 0.0, 2.4], [0.7, 5.1, -3.2]])], parameters=("x",)
+    )
+    assert surviving_edits(exercise, answer) == []
+    assert audit(exercise, answer) == "answer: 1 cases; known mistakes told apart: 0."
+    assert "No edits of the answer were tried, since its source cannot be read." in audit(exercise)
+
+
+def test_audit_of_known_mistakes():
+    assert audit(FULL).splitlines()[0] == "huber: 2 cases; known mistakes told apart: 1."
 
 
 def test_checker_knows_no_lesson():

@@ -35,9 +35,11 @@ STEPS = [
 
 
 def steps(f: Function) -> Iterator[Edit]:
-    for sites, sort in _sites(f):
-        for kind, sorts, texts in STEPS:
-            yield from _edits(f, kind, sites, texts.split("; ") if sort in sorts else [])
+    """Each step is tried on every line before the next, so that running out of budget favours no line."""
+    places = list(_sites(f))
+    for kind, sorts, texts in STEPS:
+        for sites in (sites for sites, sort in places if sort in sorts):
+            yield from _edits(f, kind, sites, texts.split("; "))
 
 
 def terms(f: Function) -> Iterator[Edit]:
