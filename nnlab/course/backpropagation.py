@@ -25,7 +25,6 @@ _SIZES = [(1, 2, 1), (2, 1, 1), (2, 2, 2), (3, 2, 2), (2, 3, 2), (2, 2, 3), (3, 
             "dW_averaged": "You average dW over the batch. Sum it: dy holds any 1/n already.",
             "db_averaged": "You average db over the batch. Sum it: dy holds any 1/n already.",
             "db_not_summed": "Your db is dy itself. All samples share the bias, so sum over them.",
-            "db_keeps_axis": "Your db has shape (1, outputs). It must have the shape of b, (outputs,).",
         }
     },
     hints=(
@@ -38,9 +37,7 @@ _SIZES = [(1, 2, 1), (2, 1, 1), (2, 2, 2), (3, 2, 2), (2, 3, 2), (2, 2, 3), (3, 
 def dense_backward(slip: Slips, dy: Array, x: Array, W: Array) -> tuple[Array, ...]:
     dx = dy @ W.T
     dW = slip.pick(x.T @ dy, dW_transposed=dy.T @ x, dW_averaged=x.T @ dy / len(x))
-    db = slip.pick(
-        dy.sum(0), db_averaged=dy.mean(0), db_not_summed=dy, db_keeps_axis=dy.sum(0, keepdims=True)
-    )
+    db = slip.pick(dy.sum(0), db_averaged=dy.mean(0), db_not_summed=dy)
     if slip("parameters_averaged"):
         return dx, dW / len(x), db / len(x)
     return dx, dW, db
@@ -101,7 +98,7 @@ def _first_row_times_last(x: Array) -> float:
     ],
     mistakes={
         "Slope by nudging": {
-            "all_at_once": "You change every cell at once. Each partial derivative moves one cell alone.",
+            "not_divided": "You return the change in f. A slope divides it by the change in x.",
             "whole_rows": "You change a whole row at a time. np.ndindex(x.shape) visits single cells.",
             "not_restored": "Each cell stays a step lower, so later slopes are measured somewhere else.",
         },
@@ -118,13 +115,12 @@ def _first_row_times_last(x: Array) -> float:
     ),
 )
 def numerical_gradient(slip: Slips, f: Callable[[Array], float], x: Array, step: float) -> Array:
-    if slip("all_at_once"):
-        return np.array((f(x + step) - f(x - step)) / (2 * step))
     gradient = np.zeros_like(x)
     for index in np.ndindex(x.shape[:1] if slip("whole_rows") else x.shape):
         up, down = x.copy(), x.copy()
         up[index] += step
         down[index] -= slip.pick(step, one_sided=0, nudge_not_undone=0)
-        gradient[index] = (f(up) - f(down)) / slip.pick(2 * step, one_sided=step, one_step_wide=step)
+        width = slip.pick(2 * step, one_sided=step, one_step_wide=step, not_divided=1)
+        gradient[index] = (f(up) - f(down)) / width
         x = slip.pick(x, not_restored=down)
     return gradient

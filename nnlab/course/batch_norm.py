@@ -28,7 +28,7 @@ DEVIATION_MISTAKES = {
     "epsilon_ignored": "In effect you never add the epsilon argument to the variance.",
 }
 _VARIANCE_MISTAKES = {
-    "not_centered": "In effect you divide by the standard deviation without subtracting the mean first.",
+    "not_centered": "In effect you never subtract the mean from x before you divide.",
     "n_minus_one": "Your variance divides by n − 1; a normalization layer divides by n.",
     "root_twice": "You take the root of the standard deviation, which is a root already. Use the variance.",
 }
@@ -51,6 +51,8 @@ def normalized_and_deviation(slip: Slips, x: Array, axes: Axes, epsilon: float) 
     mean = x.mean(axes, keepdims=True)
     centered = slip.pick(x - mean, not_centered=x)
     variance = x.var(axes, keepdims=True, ddof=slip.pick(0, n_minus_one=1))
+    if slip("not_centered__anywhere"):
+        centered, variance = x, np.mean(x**2, axes, keepdims=True)
     deviation = deviation_of(slip, slip.pick(variance, root_twice=np.sqrt(variance)), epsilon)
     return centered / deviation, deviation
 

@@ -22,12 +22,7 @@ lesson = Lesson("06_batch_norm_axes")
         (numbers(rng, 2, 3), (0, 1), (0, 1)),
         (np.array([[3.0, 0.0, 3.0], [1.0, 3.0, 0.0]]), (0, 2), (1,)),
     ],
-    mistakes={
-        "Reduced and kept axes": AXIS_MISTAKES,
-        "Several axes at once": {
-            "not_flat": "You have the right cells, but still in a block. Flatten it with ravel."
-        },
-    },
+    mistakes={"Reduced and kept axes": AXIS_MISTAKES},
     hints=(
         "Write the index for the example by hand. Which axes get a colon, and which a number?",
         "Go through the axes: enumerate(cell) gives each axis's number with the cell's index on it.",
@@ -37,7 +32,7 @@ lesson = Lesson("06_batch_norm_axes")
 def group_of(slip: Slips, x: Array, cell: tuple[int, ...], axes: Axes) -> Array:
     reduced = pick_axes(slip, x, axes)
     group = x[tuple(slice(None) if axis in reduced else place for axis, place in enumerate(cell))]
-    return slip.pick(group.ravel(), not_flat=group)
+    return group.ravel()
 
 
 @lesson.exercise(

@@ -8,7 +8,7 @@ from nnlab.course._lesson import Array, Lesson
 from nnlab.course.softmax import (
     EXTREME_LOGITS,
     OVERFLOW_MISTAKES,
-    SOFTMAX_AXIS_MISTAKES,
+    SOFTMAX_MISTAKES,
     USUAL_FLOORS,
     shifted_and_total,
     softmax_of,
@@ -126,7 +126,7 @@ cross_entropy_bug = replace(
         "Labels": _SELECTION_MISTAKES,
         "The mean over the batch": _MEAN_MISTAKES,
         "From logits": {
-            **SOFTMAX_AXIS_MISTAKES,
+            **SOFTMAX_MISTAKES,
             **OVERFLOW_MISTAKES,
             "shift_on_one_side": "You shift the logits in only one of the two terms. Shift them in both.",
             "through_probabilities": "You compute the probability first, and it underflows to 0. "

@@ -82,6 +82,8 @@ def rmsprop_bug(
     mistakes={
         "Starting from zero": {
             "no_correction": "You do not correct the averages for having started at zero.",
+            "no_share": "You add the whole gradient to the averages. It gets the share 1 − beta.",
+            "half_corrected": "You correct only one of the two averages for its start at zero.",
             "step_stuck": "Your correction never changes. The exponent of the betas is the step number.",
         },
         "Where epsilon goes": {
@@ -117,11 +119,12 @@ def adamw(
     for count, dw in enumerate(gradients, start=1):
         dw = slip.pick(dw, penalty=dw + weight_decay * w)
         w = w * (1 - slip.pick(decay, no_decay=0, penalty=0, decay_last=0, decay_without_rate=weight_decay))
-        mean = beta_1 * mean + (1 - beta_1) * dw
-        mean_square = beta_2 * mean_square + (1 - beta_2) * dw**2
+        mean = beta_1 * mean + slip.pick(1 - beta_1, no_share=1) * dw
+        mean_square = beta_2 * mean_square + slip.pick(1 - beta_2, no_share=1) * dw**2
         step = slip.pick(count, step_stuck=1)
-        root_correction = np.sqrt(1 - beta_2**step)
-        rate = slip.pick(learning_rate * root_correction / (1 - beta_1**step), no_correction=learning_rate)
+        correction = slip.pick(1 - beta_1**step, no_correction=1, half_corrected=1)
+        root_correction = slip.pick(np.sqrt(1 - beta_2**step), no_correction=1, half_corrected__square=1)
+        rate = learning_rate * root_correction / correction
         divisor = slip.pick(
             np.sqrt(mean_square) + epsilon,
             paper_epsilon=np.sqrt(mean_square) + epsilon * root_correction,

@@ -20,12 +20,16 @@ EXTREME_LOGITS = [
 ]
 USUAL_FLOORS = (1e-7, 1e-8, 1e-9, 1e-10, 1e-12, 1e-15)  # with which people keep a probability away from 0
 
-SOFTMAX_AXIS_MISTAKES = {
+_TOTAL_MISTAKES = {
+    "not_normalized": "In effect you leave out softmax's denominator, each row's sum of exponentials."
+}
+_ROW_MISTAKES = {
     "wrong_axis": "Your sum of exponentials runs across the samples. Each row needs its own: use axis=-1.",
     "whole_array": "You sum the exponentials of the whole array. Each row needs its own sum: use axis=-1.",
     "missing_keepdims": "A row's maximum or sum lines up with the columns instead of the rows. "
     "Keep its axis, with keepdims=True.",
 }
+SOFTMAX_MISTAKES = _TOTAL_MISTAKES | _ROW_MISTAKES
 OVERFLOW_MISTAKES = {
     "no_shift": "Your exp overflows on large logits. Subtract each row's maximum from what goes into exp.",
     "global_max": "You subtract the maximum of the whole array, so a row far below it underflows to 0. "
@@ -34,7 +38,7 @@ OVERFLOW_MISTAKES = {
     "Subtract each row's maximum.",
 }
 _AXIS_MISTAKES = {
-    **SOFTMAX_AXIS_MISTAKES,
+    **_ROW_MISTAKES,
     "axis_one": "You work along axis 1, which is the last axis only in a table. Use axis=-1.",
 }
 
@@ -51,7 +55,8 @@ def shifted_and_total(slip: Slips, logits: Array, axis: int = -1) -> Pair:
     largest = logits.max(slip.pick(over, global_max=None), keepdims=keep_in_max)
     shifted = logits - slip.pick(largest, no_shift=0, shift_not_max=logits.mean(-1, keepdims=True))
     over = slip.pick(over, wrong_axis__in_sum=0, whole_array__in_sum=None)
-    return shifted, np.exp(shifted).sum(over, keepdims=keep_in_sum)
+    total = np.exp(shifted).sum(over, keepdims=keep_in_sum)
+    return shifted, slip.pick(total, not_normalized=1)
 
 
 def softmax_of(slip: Slips, logits: Array, axis: int = -1) -> Array:
@@ -72,8 +77,8 @@ def softmax_of(slip: Slips, logits: Array, axis: int = -1) -> Array:
     hard_cases=EXTREME_LOGITS,
     mistakes={
         "From scores to probabilities": {
+            **_TOTAL_MISTAKES,
             "no_exp": "You normalize without exponentiating. Apply exp first, to make every score positive.",
-            "not_normalized": "Your exponentials are not divided by their sum, so they do not add up to 1.",
             "applied_twice": "You apply softmax twice, which flattens the probabilities.",
         },
         "The axis": _AXIS_MISTAKES,
@@ -93,10 +98,7 @@ def softmax(slip: Slips, x: Array) -> Array:
     logits = slip.pick(x, logits_clipped=x.clip(-500, 500), logits_clipped__tightly=x.clip(-50, 50))
     probabilities = softmax_of(slip, logits, slip.pick(-1, axis_one=1))
     return slip.pick(
-        probabilities,
-        no_exp=x / x.sum(-1, keepdims=True),
-        not_normalized=np.exp(x - x.max(-1, keepdims=True)),
-        applied_twice=softmax_of(Slips(), probabilities),
+        probabilities, no_exp=x / x.sum(-1, keepdims=True), applied_twice=softmax_of(Slips(), probabilities)
     )
 
 
@@ -123,6 +125,7 @@ softmax_bug = replace(
     ],
     hard_cases=[(x, temperature) for temperature in (1.0, 0.5) for x in EXTREME_LOGITS],
     mistakes={
+        "From scores to probabilities": _TOTAL_MISTAKES,
         "Temperature": {
             "no_temperature": "In effect you never use the temperature. Divide the scores by it first.",
             "temperature_last": "You divide the result by the temperature. Divide the scores first.",

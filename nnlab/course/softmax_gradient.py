@@ -3,14 +3,14 @@
 import numpy as np
 
 from nnlab.course._lesson import Array, Lesson
-from nnlab.course.softmax import EXTREME_LOGITS, OVERFLOW_MISTAKES, SOFTMAX_AXIS_MISTAKES, softmax_of
+from nnlab.course.softmax import EXTREME_LOGITS, OVERFLOW_MISTAKES, SOFTMAX_MISTAKES, softmax_of
 from nnlab.exercises import Slips, numbers
 from nnlab.layers import Softmax
 
 lesson = Lesson("09_softmax_gradient")
 
 GRADIENT_MISTAKES = {
-    **SOFTMAX_AXIS_MISTAKES,
+    **SOFTMAX_MISTAKES,
     "no_softmax": "You subtract the labels from the logits. The p in p − y is their softmax.",
     "not_averaged": "This is the gradient of the summed loss. For the mean, divide by the number of samples.",
     "divided_by_cells": "You divide by samples times classes. The mean is over the samples only.",

@@ -15,7 +15,7 @@ lesson = Lesson("12_training")
     returns=("W", "b"),
     forbidden=("nnlab.training",),
     cases=lambda rng: [
-        (np.array([[2.0]]), np.array([1]), np.zeros((1, 2)), np.zeros(2), 0.5),
+        (np.array([[2.0]]), np.array([2]), np.zeros((1, 4)), np.zeros(4), 0.5),
         (numbers(rng, 3, 1), np.array([1, 0, 1]), numbers(rng, 1, 2), numbers(rng, 2), 0.7),
         (numbers(rng, 5, 2), np.array([2, 0, 1, 2, 2]), numbers(rng, 2, 3) / 2, numbers(rng, 3), 0.3),
         (numbers(rng, 2, 4), np.array([0, 0]), numbers(rng, 4, 3) / 4, numbers(rng, 3), 0.6),

@@ -20,7 +20,8 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
     mean, deviation = np.nanmean(measured, 0), np.nanstd(measured, 0, ddof=slip.pick(0, n_minus_one=1))
     constant = np.nanmax(measured, 0) == np.nanmin(measured, 0)
     constant = slip.pick(constant, rounded_deviation=deviation == 0, constant_column=False)
-    return (part - mean) / np.where(constant, slip.pick(1, tiny_divisor=1e-8), deviation)
+    divisor = np.where(constant, slip.pick(1, tiny_divisor=1e-8), deviation)
+    return (part - mean) / slip.pick(divisor, not_divided=1)
 
 
 @lesson.exercise(
@@ -33,10 +34,7 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
             np.array([[0.1, np.nan], [0.0, -3.0], [np.nan, -8.0], [0.7, np.nan], [0.2, -4.0]]),
             np.array([[0.4, -1.0], [np.nan, np.nan], [0.9, 2.0]]),
         ),
-        (
-            np.array([[1.0, 70.0], [np.nan, 10.0], [2.0, np.nan], [9.0, 20.0]]),
-            np.array([[np.nan, 50.0], [4.0, np.nan]]),
-        ),
+        (np.array([[1, 70], [np.nan, 10], [2, np.nan], [9, 20]]), np.array([[np.nan, 50], [4, np.nan]])),
         (np.array([[2.0], [9.0], [4.0], [2.0]]), np.array([[np.nan], [1.0]])),
     ],
     hard_cases=[
@@ -64,6 +62,7 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
         "Scale the columns": {
             "test_not_scaled": "Your test rows come back unscaled. "
             "They need the mean and standard deviation that train had before it was scaled.",
+            "not_divided": "You center the columns but never divide by the standard deviation.",
             "n_minus_one": "Your standard deviation divides by n − 1, as pandas does. Divide by n.",
             "measured_before_filling": "Your mean and standard deviation leave out the filled values.",
             "constant_column": "A column that never varies has standard deviation 0. Divide that one by 1.",
@@ -98,8 +97,7 @@ def fill_and_scale(slip: Slips, train: Array, test: Array) -> Pair:
     planted="repeats_lost",
     mistakes={
         "The confusion matrix": {
-            "repeats_lost": "No count passes 1. With index arrays, += adds to a repeated cell only once.",
-            "rows_are_predictions": "Your rows are the predictions. Rows are the true classes.",
+            "repeats_lost": "No count passes 1. With index arrays, += adds to a repeated cell only once."
         }
     },
     hints=(
@@ -111,7 +109,7 @@ def fill_and_scale(slip: Slips, train: Array, test: Array) -> Pair:
 def confusion_matrix_bug(slip: Slips, predicted: Array, labels: Array, classes: int) -> Array:
     counts = np.zeros((classes, classes), int)
     np.add.at(counts, (labels, predicted), 1)
-    return slip.pick(counts, repeats_lost=np.minimum(counts, 1), rows_are_predictions=counts.T)
+    return slip.pick(counts, repeats_lost=np.minimum(counts, 1))
 
 
 @lesson.exercise(
