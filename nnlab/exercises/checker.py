@@ -111,6 +111,8 @@ class _Answer:
         exercise, failed = self.exercise, self.behaviour.failed
         if borrowed := self.borrowed or self.helper_that_does_the_task():
             message = f"Your function leaves the work to {borrowed}. The task is to write it yourself."
+            if failed and (inherited := self.leak_in_lesson_helper()):
+                message += f" {inherited.message}"
             return Feedback("Not yet.", message, "borrowed")
         if not failed and not self.changes:
             message = f"Your {exercise.name} is right on all {len(self.cases)} inputs."
@@ -140,7 +142,7 @@ class _Answer:
         )
 
     def helper_that_does_the_task(self) -> str | None:
-        """Name a function of the lesson that works out the results on each ordinary case that calls it."""
+        """Name a lesson's function that is forbidden, or that gives the results whenever it is called."""
         ordinary = list(zip(self.exercise.ordinary, self.yours, self.expected, strict=False))
         for name in (helper.__name__ for helper in self.from_lesson.values()):
             did = [
@@ -148,7 +150,7 @@ class _Answer:
                 for case, yours, expected in ordinary
                 if (calls := [call for call in yours.calls if call.name == name])
             ]
-            if did and all(did):
+            if did and (all(did) or name in self.exercise.forbidden):
                 return f"{name}, which the lesson defines"
         return None
 
@@ -162,8 +164,9 @@ class _Answer:
         if leak := leaks.shown_leak(program, suspects, explained=known is not None):
             return Finding("leaked_variable", leaks.describe([leak.variable]), line=leak.line)
         blamed = culprit(suspects)
-        if (found := self.leak_in_lesson_helper()) and (not blamed or blamed.line == found.line):
-            return found
+        inherited = self.leak_in_lesson_helper()
+        if inherited and blamed and blamed.line == inherited.line and error is None:
+            return inherited
         if blamed:
             return replace(self.explain_line(blamed, known, shown), line=blamed.line)
         if (strays := leaks.stray_arrays(program)) and not suspects and (not known or error is not None):
@@ -173,10 +176,10 @@ class _Answer:
             return Finding(*cause, line=next(reversed(own_frames(error)), None))
         found = known or self.general(self.behaviour, shown) or self.several(self.behaviour)
         found = found or self.explain_without_line(remaining(suspects), shown)
+        remarks = [found.message, inherited.message if inherited else ""]
         if not known and (unused := program.unused()):
-            remark = f"You work out {' and '.join(unused)}, and then never use what you found."
-            return replace(found, message=f"{found.message} {remark}")
-        return found
+            remarks.append(f"You work out {' and '.join(unused)}, and then never use what you found.")
+        return replace(found, message=" ".join(filter(None, remarks)))
 
     def explain_line(self, blamed: Suspect, known: Finding | None, shown: int) -> Finding:
         outcome = self.yours[shown]
@@ -203,11 +206,10 @@ class _Answer:
     def leak_in_lesson_helper(self) -> Finding | None:
         """Find a function of the lesson that reads the lesson's variable in place of an argument."""
         for name, helper in self.from_lesson.items():
-            if set(strays := leaks.strays(read(helper))) & set(self.exercise.parameters):
+            if set(strays := read(helper).variables) & set(self.exercise.parameters):
                 message = (
-                    f"Your function calls {helper.__name__}, which the lesson defines. That takes "
-                    f"{', '.join(strays)} from the notebook, and not from your arguments. "
-                    "Write its steps yourself."
+                    f"The lesson's {helper.__name__} takes {', '.join(strays)} from the notebook, "
+                    "and not from your function's arguments."
                 )
                 return Finding("leaked_variable", message, line=self.program.reads.get(name))
         return None

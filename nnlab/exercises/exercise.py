@@ -69,7 +69,7 @@ class Exercise:
     hard_cases: Cases = ()  # extremes that test only stability: overflow, log 0, 0/0
     hints: Sequence[str] = ()
     tolerance: float = 1e-4  # relative; wide enough for an answer computed in float32
-    forbidden: Sequence[type | str] = ()  # classes, and packages by name, that would do the learner's work
+    forbidden: Sequence[type | str] = ()  # classes, and by name packages and the lesson's functions
     seconds: float = 0.4  # of CPU time for one call, after which a loop counts as endless
     lesson: str = ""  # the notebook's stem, such as "03_softmax"
     attempt: Callable[..., Any] | None = None  # attempt(slip, *case): an answer, right unless told to slip

@@ -67,10 +67,11 @@ class Behaviour:
 
     def _reproduced_by(self, slips: tuple[str, ...]) -> bool:
         single = sum(mistake_of(slip) != "style" for slip in slips) == 1
-        same_wrong_numbers, same_errors = 0, single
+        same_wrong_numbers, same_errors, doubts = 0, single, False
         for case in self.required:
             yours, variant = self._pair(slips, case)
             if variant.error is not None and case in self.failed:
+                doubts |= yours.error is None
                 same_errors &= yours.error is not None and complaint(yours.error) == complaint(variant.error)
             elif _alike(yours, variant, 0 if self.featureless else self.exercise.tolerance):
                 # NaN and errors come of too many causes to prove two mistakes at once.
@@ -80,6 +81,8 @@ class Behaviour:
                 return False
         # Where shapes do not fit, a loop, einsum and @ each break in their own way, and unrelated slips
         # break alike. So wrong numbers are the evidence; without any, the very same complaint is needed.
+        if doubts:  # the learner got numbers where the variant broke, so one agreement could be chance
+            return single and same_wrong_numbers > 1
         return same_wrong_numbers > 0 or same_errors
 
     def _fit(self, slips: tuple[str, ...]) -> tuple[int, int]:

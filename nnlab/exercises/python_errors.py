@@ -42,6 +42,11 @@ _MEANINGS = [
         "The call of {0} needs more arguments: it lacks {1}.",
     ),
     (
+        "too_many_arguments",
+        r"(\w+)\(\) takes .* arguments? but (\d+) were given",
+        "The call of {0} is given more arguments than that function takes.",
+    ),
+    (
         "list_for_array",
         r"'list' object has no attribute '(?:T|shape|sum|mean|max|reshape)'"
         r"|list indices must be integers or slices, not tuple",
@@ -70,7 +75,14 @@ _MEANINGS = [
     ),
 ]
 # These errors are the fault of the line that raises them, whatever values it was given.
-OWN_FAULT = {"caret_for_power", "keyword_misspelled", "argument_missing", "no_ln", "prefix_missing"}
+OWN_FAULT = {
+    "caret_for_power",
+    "keyword_misspelled",
+    "argument_missing",
+    "too_many_arguments",
+    "no_ln",
+    "prefix_missing",
+}
 
 
 def explain_error(error: BaseException | None) -> tuple[str, str] | None:

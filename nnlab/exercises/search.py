@@ -1,6 +1,7 @@
 """Try edits of a learner's function, and weigh each that makes it right. This runs in a confined process."""
 
 import ast
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nnlab.exercises import effects
-from nnlab.exercises.blame import Suspect, progress, remaining
+from nnlab.exercises.blame import Suspect, culprit, progress, remaining
 from nnlab.exercises.editor import Editor
 from nnlab.exercises.edits import RECOGNIZED, Edit, Function, additions, moves, replacements
 from nnlab.exercises.edits.function import sort_of
@@ -40,6 +41,7 @@ class Search:
     def suspects(self, before_each: Callable[[], Any]) -> Iterator[Suspect]:
         """Go from the changes that show most to those that show least, until some line is left suspect."""
         editor = self._editor = Editor(self.program, 0, before_each)
+        self._enough: list[frozenset[Any]] = []  # the parts that each working edit has changed
         if self._mended(editor.define()):
             return  # this is not the source of the function that failed
         trace = editor.observe(self.trials[0].case)
@@ -53,7 +55,10 @@ class Search:
             found += [Suspect(kind, editor.line(node), name) for kind, node, name in faults]
         # The last resort, but quick, and not to be lost for want of budget.
         formulas = [] if remaining(found) or self.numbers_right else self._formulas()
-        if not (self.numbers_right or any(suspect.kind in RECOGNIZED for suspect in found)):
+        blamed = culprit(found)
+        if blamed and blamed.shown_wrong:  # only an earlier line could take the blame from it
+            found += self._try(lambda f: (e for e in additions.steps(f) if self._turn(e.node) < blamed.turn))
+        elif not (self.numbers_right or (blamed and blamed.kind in RECOGNIZED)):
             # One of these may be the mend, and a replacement that was found may only cancel the mistake.
             found += self._try(additions.steps)
             found += [] if remaining(found) else self._try(moves.within_lines)
@@ -73,10 +78,6 @@ class Search:
                 found.append(self._weighed(edit))
         return found
 
-    @cached_property
-    def _enough(self) -> list[frozenset[Any]]:
-        return []
-
     def _mended(self, function: Callable[..., Any]) -> bool:
         for trial in self.trials:
             self._editor.pasted = trial.known.final
@@ -92,13 +93,21 @@ class Search:
         failed = [trial for trial in self.trials if trial.failed]
         return [(trial, self._editor.trace(trial.case)) for trial in failed[-WITNESSES:]]
 
+    @cached_property
+    def _turns(self) -> dict[ast.stmt, int]:
+        values = self._witnesses[0][1].values
+        return {self._editor.owner(node).statement(node): turn for turn, node in enumerate(values)}
+
+    def _turn(self, node: Any) -> int:
+        """When the node's line first finished. A helper's lines finish before the line that calls it."""
+        return self._turns.get(self._editor.owner(node).statement(node), sys.maxsize)
+
     def _weighed(self, edit: Edit) -> Suspect:
         f = self._editor.owner(edit.node)
         statement = f.statement(edit.node)
         place, value = (f.tree.name, statement.lineno), getattr(statement, "value", None)
         adds = bool(edit.step) or f.bypassed_by(edit)
         needed = Match.WHOLE if isinstance(value, ast.Name) else Match.PART
-        ends = [self._editor.owner(node).statement(node) for node in self._witnesses[0][1].values]
         before, after = self._made(place, edit)
         extends = adds and f.is_outermost(edit.node)
         # One more step on a value that is off the way makes up for the mistake, and does not say what it is.
@@ -107,7 +116,7 @@ class Search:
             "wrong_formula" if makes_up else edit.kind,
             self._editor.line(edit.node),
             getattr(edit.node, "id", ""),
-            turn=max((turn for turn, other in enumerate(ends) if other is statement), default=len(ends)),
+            turn=self._turn(edit.node),
             adds=adds,
             rival=edit.kind != "off_by_one" and not (adds and (isinstance(value, ast.Name) or not edit.step)),
             reads_right=self._reads(f.reads(statement)) >= needed,

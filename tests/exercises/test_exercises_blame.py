@@ -9,10 +9,12 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pytest
 
 import nnlab
+from nnlab.commands.cli import main
 from nnlab.course import find
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
@@ -443,10 +445,50 @@ def test_side_jobs_and_own_helpers_are_fine_even_under_the_lessons_name():
 def test_lessons_helper_is_named_with_what_it_reads():
     cell = "def batch_norm(x, gamma, beta, axes, epsilon):\n    return take_apart(x, axes)['y']"
     message = in_lesson(cell, epsilon=1e-3, scale=2.0, offset=1.0).message
-    assert "calls take_apart, which the lesson defines. That takes epsilon, scale, offset from" in message
+    assert "The lesson's take_apart takes epsilon, scale, offset from the notebook" in message
 
 
 def test_results_of_one_shape_may_come_stacked():
     assert in_lesson(
         "def split_roles_bug(W, heads):\n    return W.reshape(len(W), 3, heads, -1).swapaxes(0, 1)"
     )
+
+
+def test_grading_gives_nothing_for_the_lessons_work(tmp_path):
+    cells = json.loads((NOTEBOOKS / "17_attention.ipynb").read_bytes())["cells"]
+    sources = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    nodes = [node for source in sources for node in ast.parse(source).body]
+    helpers = [ast.unparse(node) for node in nodes if getattr(node, "name", "") in ("softmax", "attend")]
+    answer = "def attention(queries, keys, values, mask):\n    return attend(queries, keys, values, mask)[0]"
+    work = ["import numpy as np, nnlab", *helpers, answer, "nnlab.check('attention', attention)"]
+    (tmp_path / "class/ada").mkdir(parents=True)
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in work])
+    nbformat.write(notebook, tmp_path / "class/ada/17_attention.ipynb")
+    main(["grade", str(tmp_path / "class"), "--csv", str(tmp_path / "marks.csv")])
+    assert '"attention","wrong","borrowed"' in (tmp_path / "marks.csv").read_text("utf-8-sig")
+
+
+def test_a_helper_that_the_task_rules_out_earns_nothing_even_for_a_part(monkeypatch):
+    cell = """
+        def attention(queries, keys, values, mask):
+            return softmax(np.where(mask, queries @ keys.T / keys.shape[1] ** 0.5, -np.inf)) @ values
+        """
+    monkeypatch.setattr(find("attention"), "forbidden", ("softmax",))
+    assert in_lesson(cell).mistake == "borrowed"
+    assert in_lesson(textwrap.dedent(cell).replace("softmax(", "nnlab.Softmax()("), nnlab=nnlab)
+
+
+def test_list_that_holds_itself_is_not_numbers():
+    cell = "def dense(x, W, b):\n    y = []\n    y += [y, y]\n    return y"
+    assert in_lesson(cell).mistake == "not_numbers"
+
+
+def test_mistakes_that_break_where_the_answer_does_not_are_no_explanation():
+    feedback = in_lesson("""
+        def training_step(x, labels, W, b, learning_rate):
+            logits = x @ W + b
+            p = np.exp(logits - logits.max(axis=1, keepdims=True))
+            dlogits = (p - np.eye(len(b))[labels]) / len(x)
+            return W - learning_rate * x.T @ dlogits, b - learning_rate * dlogits.sum(0)
+        """)
+    assert feedback.mistake not in ("wrong_axis", "missing_keepdims")
