@@ -18,6 +18,7 @@ class Suspect:
     adds: bool = False  # the change adds or bypasses a step, which can be done anywhere along the way
     rival: bool = True  # it casts doubt on a replacement in another line
     reads_right: bool = False
+    reads_whole: bool = False  # what it reads is right in its shape and arrangement too
     progress: int = 0  # 1 if the change turns what the line makes into a right value, and -1 if out of one
 
     @property
@@ -53,8 +54,9 @@ def culprit(suspects: list[Suspect]) -> Suspect | None:
     if left and left[0].kind in RECOGNIZED:
         return left[0]
     sound = [suspect for suspect in left if suspect.reads_right]
+    only_additions = all(suspect.adds for suspect in left)  # or else these cast doubt, and no more
     for suspect in sound:
-        if suspect.line == sound[0].line and suspect.shown_wrong:
+        if suspect.line == sound[0].line and suspect.shown_wrong and (only_additions or not suspect.adds):
             return suspect
     if len({suspect.line for suspect in left}) == 1:
         return next((suspect for suspect in left if suspect.reads_right or not suspect.adds), None)

@@ -136,9 +136,15 @@ def _relation(name: str, got: Column, wanted: Column, batches: list[int], tolera
             f"Your {name} has the wrong sign.",
         )
     if mended_by(lambda a, n: a / n):
-        return "times_batch_size", f"Your {name} is too large by the batch size."
+        return (
+            "times_batch_size",
+            f"Your {name} is n times too large, where n is the length of the first array.",
+        )
     if mended_by(lambda a, n: a * n):
-        return "over_batch_size", f"Your {name} is too small by the batch size."
+        return (
+            "over_batch_size",
+            f"Your {name} is n times too small, where n is the length of the first array.",
+        )
     if not any(a.any() for a in got):
         return "all_zeros", f"Your {name} is always 0."
     if same_results(got, [np.trunc(b) for b in wanted], tolerance):

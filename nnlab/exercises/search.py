@@ -56,9 +56,8 @@ class Search:
         # The last resort, but quick, and not to be lost for want of budget.
         formulas = [] if remaining(found) or self.numbers_right else self._formulas()
         blamed = culprit(found)
-        if blamed and blamed.shown_wrong:  # only an earlier line could take the blame from it
-            found += self._try(lambda f: (e for e in additions.steps(f) if self._turn(e.node) < blamed.turn))
-        elif not (self.numbers_right or (blamed and blamed.kind in RECOGNIZED)):
+        settled = blamed and (blamed.kind in RECOGNIZED or (blamed.shown_wrong and blamed.reads_whole))
+        if not (settled or self.numbers_right):
             # One of these may be the mend, and a replacement that was found may only cancel the mistake.
             found += self._try(additions.steps)
             found += [] if remaining(found) else self._try(moves.within_lines)
@@ -107,6 +106,7 @@ class Search:
         statement = f.statement(edit.node)
         place, value = (f.tree.name, statement.lineno), getattr(statement, "value", None)
         adds = bool(edit.step) or f.bypassed_by(edit)
+        reads = self._reads(f.reads(statement))
         needed = Match.WHOLE if isinstance(value, ast.Name) else Match.PART
         before, after = self._made(place, edit)
         extends = adds and f.is_outermost(edit.node)
@@ -119,21 +119,20 @@ class Search:
             turn=self._turn(edit.node),
             adds=adds,
             rival=edit.kind != "off_by_one" and not (adds and (isinstance(value, ast.Name) or not edit.step)),
-            reads_right=self._reads(f.reads(statement)) >= needed,
+            reads_right=reads >= needed,
+            reads_whole=reads >= Match.WHOLE,
             progress=progress(before, after, extends),
         )
 
     def _reads(self, nodes: list[Any]) -> Match:
-        """How well the values of these nodes match when they are first met. Counts and zeros tell nothing."""
+        """How well the values of these nodes match when they are first met. Counts, 0s and 1s tell little."""
         matches = [Match.WHOLE]
         for trial, trace in self._witnesses:
             for value in (trace.values[node][0] for node in nodes if trace.values.get(node)):
                 array = as_numbers(value)
-                silent = array is None or sort_of(value) == "whole" or type(value) is tuple or not array.any()
-                filler = (
-                    array is not None and array.ndim and (array == 1).all()
-                )  # such as a mask that hides nothing
-                if not (callable(value) or filler):
+                counts = sort_of(value) == "whole" or type(value) is tuple
+                silent = array is None or counts or not array.any() or bool((array == 1).all())
+                if not callable(value):
                     matches.append(max(trial.known.match(value), Match.PART if silent else Match.NONE))
         return min(matches)
 
@@ -165,7 +164,9 @@ class Search:
         helpers |= f.born.keys() - f.arguments.keys()
         calls = [node for node in ast.walk(line) if getattr(getattr(node, "func", None), "id", "") in helpers]
         returned = all(f.values.get(call, ...) is not ... for call in calls)
-        return returned and self._reads(f.reads(line) + calls) >= Match.WHOLE
+        # An array of ones, such as a mask that hides nothing, is no intermediate value and yet not wrong.
+        reads = [node for node in f.reads(line) if not np.all(as_numbers(f.values.get(node)) == 1)]
+        return returned and self._reads(reads + calls) >= Match.WHOLE
 
     def _formula(self, f: Function, line: Any) -> Edit | None:
         # A line that is right on some inputs may only lack a guard before it. The right answer's results

@@ -230,6 +230,40 @@ def test_what_happened_is_named_with_its_line(name):
 
 
 SHOWN = {
+    "name that the right answer gives to another value": """
+        def two_layers_bug(x, W1, b1, W2, b2):
+            hidden = x @ W1 + b1
+            active = np.maximum(hidden, 0)
+            return hidden @ W2 + b2  # <-
+        """,
+    "product for a quotient": """
+        def dropout(x, draws, rate, training):
+            if not training:
+                return x
+            keep = 1 - rate
+            mask = draws >= rate
+            out = x * mask
+            return out * keep  # <-
+        """,
+    "counter that lacks a factor twice": """
+        def group_norm(x, gamma, beta, groups, epsilon):
+            y = np.zeros_like(x)
+            size = x.shape[-1] // groups
+            for n in range(len(x)):
+                for g in range(groups):
+                    part = x[n, :, :, g : g + size]  # <-
+                    normalized = (part - part.mean()) / np.sqrt(part.var() + epsilon)
+                    y[n, :, :, g * size : (g + 1) * size] = normalized
+            return gamma * y + beta
+        """,
+    "position for a label": """
+        def embedding_backward_bug(dy, tokens, vocabulary):
+            dW = np.zeros((vocabulary, dy.shape[-1]))
+            for n in range(len(tokens)):
+                for t in range(tokens.shape[1]):
+                    dW[t] += dy[n, t]  # <-
+            return dW, dy.sum(0)
+        """,
     "plus in both updates": """
         def training_step(x, labels, W, b, learning_rate):
             logits = x @ W + b

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise, product
 from typing import Any
@@ -114,6 +115,12 @@ def _hands_on(statement: Any) -> bool:
 def _sites(f: Function) -> Iterator[tuple[list[Any], str]]:
     """Each computed value alone, then each pair of counts that are built alike, as rows and columns are."""
     yield from (([node], sort) for node, sort in f.computed.items() if not _hands_on(f.statement(node)))
+
+    uses = defaultdict(list)  # a counter that a line uses twice, as in x[i : i + size], lacks a step in both
+    for node, sort in f.computed.items():
+        if sort == "whole" and isinstance(node, ast.Name):
+            uses[node.lineno, node.id].append(node)
+    yield from ((nodes, "whole") for nodes in uses.values() if len(nodes) > 1)
 
     def build(node: Any) -> str:
         (start, end), (left, right) = f.span(f.parent[node]), f.span(node)

@@ -113,6 +113,12 @@ def _name(node: ast.Name, f: Function) -> Options:
         yield "wrong_constant", CONSTANTS
     elif node in f.computed or f.values.get(node) is ...:
         yield "wrong_name", f.names(node)
+        if f.computed.get(node) == "whole":  # a position, in place of the label that is kept there
+            counters = [
+                f.of(outer.target) for outer in reversed(f.around(node)) if isinstance(outer, ast.For)
+            ]
+            tables = [name for name, value in f.arguments.items() if getattr(value, "dtype", None) == "int"]
+            yield "wrong_index", [f"{table}[{i}]" for table in tables for i in (node.id, ", ".join(counters))]
         parent = f.parent[node]
         kept = isinstance(parent, ast.Tuple) or getattr(getattr(parent, "func", None), "attr", "") == "append"
         yield "shared_array", [f"{node.id}.copy()"] if kept and f.computed.get(node) == "array" else []
