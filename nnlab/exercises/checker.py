@@ -242,6 +242,8 @@ class _Answer:
         """Look for the lines where one small change makes the function right."""
         if not self.program.definitions:
             return []
+        if self.endless in self.yours:  # the later cases were not run
+            failed = [self.yours.index(self.endless)]
         # Whoever fails an ordinary case may not guard against extremes either, which is another matter.
         ordinary = len(self.exercise.ordinary)
         judged = range(ordinary if min(failed) < ordinary else len(self.cases))

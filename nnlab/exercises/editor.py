@@ -46,6 +46,10 @@ class Editor:
     def observe(self, case: Case) -> Trace:
         """Tell each function which of its expressions this case reaches, and what they give."""
         trace = self.trace(case)
+        if trace.outcome.error is None:  # many edits loop for ever, and must be cut short
+            self._most_lines[id(case)] = 300 + 10 * trace.lines
+        else:
+            self._most_lines[id(case)] = 500 if isinstance(trace.outcome.error, Endless) else 3000
         for f in self.functions:
             f.values |= {node: trace.latest[node] for node in f.nodes if node in trace.latest}
         main = self.functions[0]
@@ -56,12 +60,9 @@ class Editor:
         self.before_each()
         functions = [Function(edit.text) if edit and edit.node in f.parent else f for f in self.functions]
         trace = Trace(functions)
-        watch = Watch(self._define(trace.trees(), edit, _trace_=trace), MOST_LINES // 5)
+        watch = Watch(self._define(trace.trees(), edit, _trace_=trace), MOST_LINES // 10)
         trace.outcome = run(watch, case, 1)
-        if edit is None and trace.outcome.error is None:  # many edits loop for ever, and must be cut short
-            self._most_lines[id(case)] = 300 + 10 * watch.lines
-        elif edit is None:
-            self._most_lines[id(case)] = 500 if isinstance(trace.outcome.error, Endless) else 3000
+        trace.lines = watch.lines
         return trace
 
     def copies(self, edits: Iterable[Edit]) -> Iterator[tuple[Edit, Callable[..., Any]]]:

@@ -42,9 +42,9 @@ class Search:
         """Go from the changes that show most to those that show least, until some line is left suspect."""
         editor = self._editor = Editor(self.program, 0, before_each)
         self._enough: list[frozenset[Any]] = []  # the parts that each working edit has changed
+        trace = editor.observe(self.trials[0].case)
         if self._mended(editor.define()):
             return  # this is not the source of the function that failed
-        trace = editor.observe(self.trials[0].case)
         editor.budget = BUDGET  # only now, since the first run may have loaded a library
         found = self._try(replacements.single)
         if editor.budget <= 0:  # some lines were not reached, so none is known to be the only one

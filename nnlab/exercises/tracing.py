@@ -19,6 +19,7 @@ class Trace:
     """Run `trees()`, with this object as `_trace_`, to fill it."""
 
     outcome: Outcome
+    lines: int  # that were run
 
     def __init__(self, functions: list[Function]) -> None:
         self.functions = functions

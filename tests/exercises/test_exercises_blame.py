@@ -230,6 +230,13 @@ def test_what_happened_is_named_with_its_line(name):
 
 
 SHOWN = {
+    "endless loop that grows": """
+        def generate(model, prompt, count):
+            tokens = list(prompt)
+            while len(tokens) < len(tokens) + count:  # <-
+                tokens.append(model(np.array(tokens))[-1].argmax())
+            return tokens
+        """,
     "name that the right answer gives to another value": """
         def two_layers_bug(x, W1, b1, W2, b2):
             hidden = x @ W1 + b1
