@@ -2,15 +2,16 @@
 
 import copy
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from nnlab.exercises.watch import Endless
+from nnlab.exercises.watch import Call, Endless
 
 Case = tuple[Any, ...]
+MOST_AXES = 16
 
 
 @dataclass(eq=False)
@@ -22,6 +23,7 @@ class Outcome:
     results: list[np.ndarray] | None = None
     error: BaseException | None = None
     printed: str = ""
+    calls: Sequence[Call] = ()  # of the lesson's helpers
 
     def sorted_by(self, order: tuple[int, ...]) -> "Outcome":
         """Move result i to place `order[i]`."""
@@ -42,14 +44,30 @@ def run(function: Callable[..., Any], case: Case, result_count: int) -> Outcome:
 
 def _as_arrays(returned: Any, result_count: int) -> list[np.ndarray] | None:
     if result_count > 1:
-        several = isinstance(returned, tuple | list)
+        stacked = isinstance(returned, np.ndarray) and returned.shape[:1] == (result_count,)
+        several = stacked or isinstance(returned, tuple | list)
     else:  # a tuple of plain numbers, such as a shape, is one result
         several = isinstance(returned, tuple) and any(isinstance(p, np.ndarray | dict) for p in returned)
+    arrays = [as_numbers(part) for part in (returned if several else [returned])]
+    numbers = [array for array in arrays if array is not None]
+    return numbers if len(numbers) == len(arrays) else None
+
+
+def as_numbers(value: Any) -> np.ndarray | None:
+    """Return a copy as an array of floats, or None if `value` is not numbers."""
+    if _too_deep(value):
+        return None
     try:
-        arrays = [np.asarray(part) for part in (returned if several else [returned])]
+        array = np.asarray(value)
     except (ValueError, TypeError):  # rows of unequal length
         return None
-    return [a.astype(float) for a in arrays] if all(a.dtype.kind in "biuf" for a in arrays) else None
+    return array.astype(float) if array.dtype.kind in "biuf" else None
+
+
+def _too_deep(value: Any, depth: int = 0) -> bool:
+    """Whether lists are nested without end, as after `rows.append(rows)`. NumPy would fill the memory."""
+    nested = isinstance(value, list | tuple)
+    return nested and (depth > MOST_AXES or any(_too_deep(part, depth + 1) for part in value))
 
 
 def differing(yours: np.ndarray, expected: np.ndarray, tolerance: float) -> np.ndarray:
