@@ -29,7 +29,7 @@ class Evidence:
     marked: bool = False  # star the differing cells in the plain form; the rich form always marks them
 
     def text(self, quoted: Line | None) -> str:
-        lines = [f"Smallest input that shows it: {self._input()}"]
+        lines = [f"Smallest input that shows it: {describe_case(self.exercise.parameters, self.case)}"]
         starred = False
         for label, yours, expected, marks in self._comparisons():
             stars = marks & self.marked
@@ -47,17 +47,14 @@ class Evidence:
         return "\n".join(lines + [f"  {line}" for line in self._remarks(quoted)])
 
     def html(self, quoted: Line | None) -> str:
-        parts = [f"<p>Smallest input that shows it: <code>{escape(self._input())}</code></p>"]
+        case = describe_case(self.exercise.parameters, self.case)
+        parts = [f"<p>Smallest input that shows it: <code>{escape(case)}</code></p>"]
         for label, yours, expected, marks in self._comparisons():
             arrays = {f"{label}yours": yours, f"{label}expected": expected}
             parts.append(show(arrays, mark=marks, decimals=_decimals(yours, expected, marks)).html)
         if remarks := "\n".join(self._remarks(quoted)):
             parts.append(f"<pre>{escape(remarks)}</pre>")
         return "".join(parts)
-
-    def _input(self) -> str:
-        pairs = zip(self.exercise.parameters, self.case, strict=True)
-        return ", ".join(f"{name} = {_literal(value)}" for name, value in pairs)
 
     def _comparisons(self) -> list[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
         """List each wrong result with its label, its expected value and its differing cells."""
@@ -76,9 +73,16 @@ class Evidence:
         """The learner's own error and printing. The line that the feedback has `quoted` is not repeated."""
         lines, error = [], self.yours.error
         if error is not None and not isinstance(error, Endless):
-            lines += [str(line) for line in own_frames(error)[-1:] if line != quoted]
+            for line in (line for line in own_frames(error)[-1:] if line != quoted):
+                lines += ["Python stopped here, though the mistake may lie elsewhere:", str(line)]
             detail = re.sub(r" at 0x[0-9a-fA-F]+", "", textwrap.shorten(str(error), 300))
             lines.append(f"{type(error).__name__}: {detail}".removesuffix(": "))
+        for label, yours, expected, marks in self._comparisons()[:1] if self.marked and not quoted else []:
+            if marks.ndim and marks.any():
+                cell = tuple(np.argwhere(marks)[0].tolist())
+                where = f"{label.rstrip(': ') or 'result'}{list(cell)}"
+                values = f"{yours[cell]:.6g} in place of {expected[cell]:.6g}"
+                lines.append(f"The first value that differs is {where}: {values}.")
         if printed := self.yours.printed.splitlines():
             lines += ["Your function printed:", *(f"  {line[:120]}" for line in printed[:MOST_PRINTED_LINES])]
             if len(printed) > MOST_PRINTED_LINES:
@@ -91,6 +95,10 @@ def own_frames(error: BaseException) -> list[Line]:
     frames = list(traceback.walk_tb(error.__traceback__))[2:]  # the first two are `run` and `Watch`
     # Cells of one notebook have different file names, but share their globals.
     return [Line.at(f.f_code, number) for f, number in frames if f.f_globals is frames[0][0].f_globals]
+
+
+def describe_case(parameters: tuple[str, ...], case: Case) -> str:
+    return ", ".join(f"{name} = {_literal(value)}" for name, value in zip(parameters, case, strict=True))
 
 
 def _literal(value: Any) -> str:

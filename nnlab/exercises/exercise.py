@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
 from nnlab.exercises.outcome import Case, Outcome, run
 
 Cases = Sequence[Any] | Callable[[np.random.Generator], Sequence[Any]]
+
+_declared: "WeakSet[Exercise]" = WeakSet()
 
 
 def numbers(rng: np.random.Generator, *shape: int) -> np.ndarray:
@@ -66,7 +69,7 @@ class Exercise:
     hard_cases: Cases = ()  # extremes that test only stability: overflow, log 0, 0/0
     hints: Sequence[str] = ()
     tolerance: float = 1e-4  # relative; wide enough for an answer computed in float32
-    forbidden: Sequence[type | str] = ()  # classes, and packages by name, that would do the learner's work
+    forbidden: Sequence[type | str] = ()  # classes, and by name packages and the lesson's functions
     seconds: float = 0.4  # of CPU time for one call, after which a loop counts as endless
     lesson: str = ""  # the notebook's stem, such as "03_softmax"
     attempt: Callable[..., Any] | None = None  # attempt(slip, *case): an answer, right unless told to slip
@@ -81,6 +84,7 @@ class Exercise:
             )
         self.name = self.name or getattr(self.reference, "__name__", "exercise")
         self.hints = [self.hints] if isinstance(self.hints, str) else self.hints
+        _declared.add(self)
         if not self.parameters:
             names = tuple(inspect.signature(self.reference).parameters)
             self.parameters = names[: max(map(len, self.ordinary))]
@@ -94,14 +98,14 @@ class Exercise:
 
     @cached_property
     def ordinary(self) -> list[Case]:
-        if not (cases := _as_tuples(self.cases, seed=0)):
+        if not (cases := as_tuples(self.cases, seed=0)):
             raise ValueError(f"{self.name} has no cases. Give it a list of tuples of arguments.")
         return cases
 
     @cached_property
     def all_cases(self) -> list[Case]:
         """The ordinary cases, then the hard ones."""
-        return [*self.ordinary, *_as_tuples(self.hard_cases, seed=1)]
+        return [*self.ordinary, *as_tuples(self.hard_cases, seed=1)]
 
     @cached_property
     def expected(self) -> list[Outcome]:
@@ -130,6 +134,10 @@ class Exercise:
                 self.attempt(slip, *copy.deepcopy(case))
         return list(dict.fromkeys(slip.offered))
 
+    def siblings(self, name: str) -> list["Exercise"]:
+        """The exercises of this name in the same lesson."""
+        return [other for other in _declared if (other.name, other.lesson) == (name, self.lesson)]
+
     def variant(self, *slips: str) -> Callable[..., Any]:
         """Return the answer of a learner who makes these slips."""
         attempt = self.attempt
@@ -153,6 +161,6 @@ class Exercise:
         return f"nnlab.hint({', '.join(arguments)})"
 
 
-def _as_tuples(cases: Cases, seed: int) -> list[Case]:
+def as_tuples(cases: Cases, seed: int) -> list[Case]:
     given = cases(np.random.default_rng(seed)) if callable(cases) else cases
     return [case if isinstance(case, tuple) else (case,) for case in given]
