@@ -39,13 +39,13 @@ class Optimizer(Strict):
     weight_decay, clipnorm = Setting(not_negative, optional=True), Setting(positive, optional=True)
     _schedule: Callable[[int], float] | None
     _starts: tuple[float, ...] = ()
+    _found: set[Layer] | None = None  # in `training`, the models whose parameters have been found
 
     def __init__(
         self, learning_rate: Rate, weight_decay: float | None = None, *, clipnorm: float | None = None
     ) -> None:
         self.learning_rate, self.weight_decay, self.clipnorm = learning_rate, weight_decay, clipnorm
         self._memories: dict[Layer, Memory] = {}
-        self._training: Layer | None = None
 
     def _change(self, dw: Array, averages: list[Array], t: int) -> Array:
         """Update `averages` and return what to subtract from one parameter. `t` counts the steps from 1."""
@@ -53,7 +53,7 @@ class Optimizer(Strict):
 
     def step(self, model: Layer) -> None:
         """Move every trainable parameter of `model`, in place, against its gradient from `backward`."""
-        memory = self._memories[model] if model is self._training else self._memory_of(model)
+        memory = self._memory_of(model)
         params, grads = memory.params_and_grads()
         if self._schedule is not None:
             vars(self)["learning_rate"] = self.rate_at(memory.steps)
@@ -80,19 +80,20 @@ class Optimizer(Strict):
         return other
 
     @contextmanager
-    def training(self, model: Layer) -> Iterator[None]:
-        """Find the parameters of `model` once, for a run of steps in which its layers stay the same."""
-        self._memory_of(model)
+    def training(self) -> Iterator[None]:
+        """Find a model's parameters only once, in a run of steps through which its layers stay the same."""
         try:
-            self._training = model
+            self._found = set()
             yield
         finally:
-            self._training = None
+            self._found = None
 
     def _memory_of(self, model: Layer) -> Memory:
-        memory = self._memories.setdefault(model, Memory())
-        memory.follow(model, self._change, self._starts)
-        return memory
+        if self._found is None or model not in self._found:
+            self._memories.setdefault(model, Memory()).follow(model, self._change, self._starts)
+        if self._found is not None:
+            self._found.add(model)
+        return self._memories[model]
 
     def __repr__(self) -> str:
         return describe(self, learning_rate=self.learning_rate if self._schedule is None else ...)

@@ -64,6 +64,6 @@ def fit(
     optimizer, random = an_instance(optimizer, Optimizer, "optimizer"), as_random(rng)
     job = Job(model, X, y, loss, batch_size, validation)
     watch = Watch(job, epochs, patience)
-    with watch.running(progress), optimizer.training(model):
+    with watch.running(progress), optimizer.training():
         train(job, partial(job.batches, shuffle, augment, random), optimizer, watch)
     return watch.history

@@ -80,7 +80,7 @@ class Setup:
         held = min(len(rows) // 5, most) if len(rows) >= 50 else 0
         scored = rows[held : held + most], rows[: held or most]
         trial = Trial(self._shares_of_guessing(model, *scored)[0])
-        with optimizer.training(model):
+        with optimizer.training():
             while trial.steps < steps and trial.end < math.inf and not (trial.curve and trial.late < SOLVED):
                 for _ in range(math.ceil(steps / CHECKPOINTS)):
                     batch = held + random.permutation(len(rows) - held)[: self.batch_size]

@@ -31,7 +31,7 @@ class Network(Sequential):
                 "model has no parameters to train. Give it a layer with weights, such as Dense, or set "
                 "trainable = True on one."
             )
-        self.columns, self.first = None, learning[0]
+        self.first = learning[0]
 
     def _backward(self, dy: Array) -> Array:
         for layer in reversed(self.layers[self.first + 1 :]):

@@ -63,8 +63,9 @@ class Job:
 
     def begin(self) -> None:
         """Give the model the data's column names and float type."""
-        self.model.columns, self.model.target_columns = self._columns
-        self.network.layers[0].columns = self._columns[0]  # a new model that starts with it needs them too
+        self.model.columns, targets = self._columns
+        if targets and len(targets) > 1:
+            self.model.target_columns = targets
         for layer in self.model.walk():
             vars(layer)["latest"] = Pass()  # an earlier pass belongs to weights that are about to move
             for arrays in (own(layer), own(layer, "state")) if layer.trainable else ():

@@ -23,6 +23,10 @@ class Statistics:
         learned = [n for n in self.norms if n.moving_mean.any() or (n.moving_variance != 1).any()]
         self.earlier = {norm: _stored(norm) for norm in learned if norm.trainable}
 
+    def are_ready(self) -> bool:
+        """Whether the model can be scored as it came. Statistics of 0 and 1 say nothing of its weights."""
+        return all(norm in self.earlier or not norm.trainable for norm in self.norms)
+
     def measure(self) -> None:
         """The moving statistics lag behind the weights and remember their start, so replace them.
 
@@ -67,7 +71,7 @@ class Statistics:
         job, rows = self.job, self.order[:512]
         batches: list[Array] = []
         job.in_inference(job.X[rows], job.y[rows], self.size, batches.append)
-        return np.concatenate([losses.reshape(len(losses), -1).mean(axis=1) for losses in batches])
+        return np.concatenate([np.ravel(losses.mean(tuple(range(1, losses.ndim)))) for losses in batches])
 
 
 def _is_worth_replacing(earlier: Array, measured: Array) -> bool:

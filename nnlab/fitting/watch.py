@@ -1,6 +1,7 @@
 """Watching a training run: its history, its progress bar, and the reasons to stop it."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -58,7 +59,9 @@ class Watch:
         self.patience = None if patience is None else whole(patience, "patience", least=0)
         self.history, self.step, self.epoch = History(), 0, 1
         self._tally, self._bar = Tally(job), None
-        self._best: tuple[float, int, Any] = math.inf, 0, None  # a validation loss, its epoch and weights
+        # Each is a validation loss, its epoch and its weights.
+        self._start: tuple[float, int, Any] = math.inf, 0, None
+        self._best: tuple[float, int, Any] = self._start
 
     @contextmanager
     def running(self, progress: bool) -> Iterator[None]:
@@ -68,10 +71,11 @@ class Watch:
         bar = progress_bar(self.epochs, self.epochs * job.steps, self.patience is not None)
         with bar if progress else nullcontext() as self._bar, np.errstate(all="ignore"):  # Diverged says it
             try:
-                if self.patience is not None and job.validation:  # the weights so far are the ones to beat
-                    self._note_if_best(self._score(*job.validation).loss, epoch=0)
+                if self.patience is not None and job.validation and self.statistics.are_ready():
+                    self._start = self._score(*job.validation).loss, 0, job.model.get_weights()
                 yield
-                self._keep_the_best()
+                if self._keep_the_best() == 0:
+                    warnings.warn("No epoch beat the starting weights, so those are kept.", stacklevel=4)
                 self._require_no_runaway(AT_THE_END)
                 if not all(np.isfinite(array).all() for array in job.model.params.values()):
                     raise self._diverged("the weights became NaN or infinite")
@@ -112,7 +116,8 @@ class Watch:
                 raise self._diverged("the validation loss became NaN or infinite")
             history.validation_loss.append(held_out.loss)
             history.validation_accuracy += held_out.accuracy
-            self._note_if_best(held_out.loss, self.epoch)
+            if self.patience is not None and held_out.loss < self._best[0]:
+                self._best = held_out.loss, self.epoch, self.job.model.get_weights()
         waited = self.epoch - self._best[1]
         self.epoch = min(self.epoch + 1, self.epochs)
         return self.patience is not None and waited >= max(self.patience, 1)
@@ -122,13 +127,13 @@ class Watch:
         self.job.in_inference(X, y, self.job.batch_size, tally.add)
         return tally
 
-    def _note_if_best(self, validation_loss: float, epoch: int) -> None:
-        if self.patience is not None and validation_loss < self._best[0]:
-            self._best = validation_loss, epoch, self.job.model.get_weights()
-
-    def _keep_the_best(self) -> None:
-        if self._best[2] is not None:
-            self.job.model.set_weights(self._best[2])
+    def _keep_the_best(self) -> int | None:
+        """Return the epoch whose weights were kept, which is 0 for the starting ones."""
+        _, epoch, weights = self._start if self._start[0] < self._best[0] else self._best
+        if weights is None:
+            return None
+        self.job.model.set_weights(weights)
+        return epoch
 
     def _require_no_runaway(self, factor: float) -> None:
         """Judged on the first batch again, since a later one may only hold an outlier."""
@@ -137,8 +142,8 @@ class Watch:
             raise self._diverged(f"the loss grew to over {factor:,.0f} times its start")
 
     def _diverged(self, what: str, during_step: bool = False) -> Diverged:
-        self._keep_the_best()
-        then = "start again with a new model" if self._best[2] is None else "go on: the best weights are kept"
+        kept = self._keep_the_best()
+        then = "start again with a new model" if kept is None else "go on: the best weights are kept"
         error = Diverged(
             f"Training diverged: {what} at step {self.step + during_step} (epoch {self.epoch}). The likely "
             "cause is a learning rate that is too high, or inputs or targets that were not scaled. Fix "

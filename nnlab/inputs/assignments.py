@@ -51,7 +51,7 @@ class Fixed(Setting[Value]):
         self.instead = instead
 
     def __set__(self, owner: object, value: Any) -> None:
-        if self.name in vars(owner) and not from_a_method():
+        if self.name in vars(owner) and assigner() is None:
             kind = type(owner).__name__
             instead = self.instead or f"Build a new {kind}."
             raise Refused(f"{self.name} cannot change once a {kind} is built. {instead}")
@@ -62,7 +62,7 @@ class Strict:
     """The base of layers, losses and optimizers. Only their own methods may give them a new attribute."""
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name not in self.__dict__ and not hasattr(type(self), name) and not from_a_method():
+        if name not in self.__dict__ and not hasattr(type(self), name) and assigner() is None:
             raise self._unknown(name)
         object.__setattr__(self, name, value)
 
@@ -74,11 +74,11 @@ class Strict:
         return Refused(f"{kind.__name__} has no attribute {name!r}. {advice}".rstrip())
 
 
-def from_a_method() -> bool:
-    """Whether the assignment under way was made by a method of a layer, a loss or an optimizer."""
+def assigner() -> Any:
+    """The layer, loss or optimizer whose method made the assignment under way, or None."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
-        if frame.f_code.co_name != "__setattr__" and isinstance(frame.f_locals.get("self"), Strict):
-            return True
+        if frame.f_code.co_name != "__setattr__" and isinstance(owner := frame.f_locals.get("self"), Strict):
+            return owner
         frame = frame.f_back
-    return False
+    return None

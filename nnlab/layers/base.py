@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from nnlab.inputs import frames
 from nnlab.inputs.arrays import Array, as_samples, read_only, rows_at_once
 from nnlab.inputs.assignments import Refused, Setting, Strict
-from nnlab.inputs.settings import Axes, flag, whole
+from nnlab.inputs.settings import Axes, an_instance, flag, whole
 from nnlab.layers import passes, weights
 from nnlab.layers.parameters import Arrays
 from nnlab.layers.passes import Pass, under_way
@@ -30,8 +30,8 @@ class Layer(Strict):
     also read and assign as attributes. `steps` holds the intermediate values of the latest forward pass, in
     order, and `input` and `output` its two ends.
 
-    After `trainable = False`, the layer and all inside it keep their weights and have no `grads`, and batch
-    norm uses its stored statistics.
+    After `trainable = False`, the layer and all inside it keep their weights and have no `grads`, and a
+    layer with `state`, such as batch norm, runs in inference mode.
     """
 
     params: MutableMapping[str, Array]
@@ -59,6 +59,8 @@ class Layer(Strict):
         """The output for `x`, in its float type. It is read-only because `backward` may need it."""
         outer = under_way.get()
         latest = self.__dict__["latest"] = passes.begin(self, x, outer, options)
+        if not self.trainable and weights.own(self, "state"):  # frozen statistics stay as they are too
+            training = False
         try:
             under_way.set(latest)
             y = np.asarray(self._forward(latest.input, training, **options))
@@ -109,7 +111,9 @@ class Layer(Strict):
 
     def share(self, name: str, other: "Layer", other_name: str = "", *, transposed: bool = False) -> None:
         """Make the parameter `name` one array with that of `other`, which may call it `other_name`."""
-        weights.own(self).share(name, weights.own(other), other_name or name, transposed)
+        theirs = weights.home_of(an_instance(other, Layer, "other"), other_name or name)
+        arrays, key = weights.home_of(self, name)
+        arrays.share(key, *theirs, transposed)
 
     def predict(self, X: ArrayLike, batch_size: int = 256) -> Array:
         """The outputs in inference mode, up to `batch_size` rows at once. It leaves `backward` alone."""
@@ -173,7 +177,7 @@ class Layer(Strict):
             getattr(self, name).update(value)
         else:
             super().__setattr__(name, frames.as_names(value) if name == "columns" else value)
-            if name in mine:
+            if name in mine and (under_way.get() is not None or mine["latest"].input is not None):
                 mine["latest"].attributes[name] = mine[name]
             if name == "trainable":
                 mine["grads"].clear()

@@ -45,7 +45,7 @@ class Sequential(Container):
         super().__init__()
         self.layers = layers
         require_each_once(self.walk())
-        self.columns = self.layers[0].columns if self.layers else None
+        self.columns = next((layer.columns for layer in self.layers if layer.columns or layer.params), None)
 
     def _forward(self, x: Array, training: bool) -> Array:
         for index, layer in enumerate(self.layers):
@@ -57,6 +57,11 @@ class Sequential(Container):
         for layer in reversed(self.layers):
             dy = layer.backward(dy)
         return dy
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "columns" and self.layers:  # a new model that starts with that layer needs the names too
+            self.layers[0].columns = value
 
     def parts(self) -> dict[str, Layer]:
         return {str(index): layer for index, layer in enumerate(self.layers)}

@@ -7,21 +7,21 @@ from nnlab.inputs.arrays import Array, as_finite, require_rank
 from nnlab.inputs.assignments import Fixed, Setting
 from nnlab.inputs.settings import Axes, axis_set, fraction, not_negative, resolve_axes, whole
 from nnlab.layers.sizing import SizedByInput, other_axes
-from nnlab.layers.sums import average, total
+from nnlab.layers.sums import average, in_type_of, total
 
 
 def normalize(
     x: Array, axes: Axes, epsilon: float, mean: Array | None = None, variance: Array | None = None
 ) -> dict[str, Array]:
     """Every step from x to x-hat. The mean and variance are measured over `axes`, unless they are given."""
-    dtype = np.promote_types(x.dtype, np.float32)
     if mean is None:
         mean = average(x, axes)
-    centered = (x - mean).astype(dtype, copy=False)
+    centered = x - mean
     if variance is None:
-        variance = average(np.square(centered, dtype=np.float64), axes)  # float32 could overflow
-    deviation = np.sqrt(variance + epsilon).astype(dtype)
+        variance = average(centered**2, axes)
+    deviation = np.sqrt(variance + epsilon)
     normalized = centered / deviation
+    deviation, normalized = in_type_of(x, deviation), in_type_of(x, normalized)
     return dict(mean=mean, centered=centered, variance=variance, deviation=deviation, normalized=normalized)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nnlab.inputs.arrays import Array, as_floats
-from nnlab.inputs.assignments import Refused, from_a_method
+from nnlab.inputs.assignments import Refused, assigner
 from nnlab.inputs.settings import Random
 
 
@@ -51,8 +51,10 @@ class Arrays(MutableMapping[str, Array]):
     def __setitem__(self, name: str, value: ArrayLike) -> None:
         array = as_floats(value, name)
         if name not in self.slots:
-            if from_a_method():
+            if (layer := assigner()) is not None:
                 self.named_by_layer = True
+                if vars(layer).get(name) is value:  # the attribute would hide the array that is trained
+                    delattr(layer, name)
             elif self.named_by_layer:
                 raise Refused(f"The layer has no array called {name!r}. You can set: {', '.join(self)}.")
             self.slots[name] = Slot(np.array(array, order="C"))
@@ -83,8 +85,11 @@ class Arrays(MutableMapping[str, Array]):
 
     def share(self, name: str, other: "Arrays", other_name: str, transposed: bool) -> None:
         theirs = other[other_name].T if transposed else other[other_name]
-        if name not in self or (self.sized and self[name].shape != theirs.shape):
-            self[name] = theirs  # which refuses a wrong name or shape
+        if self.sized and self[name].shape != theirs.shape:
+            raise ValueError(
+                f"{name} has shape {self[name].shape}, so it cannot be an array of shape {theirs.shape}. "
+                "If one is the other's transpose, change transposed=."
+            )
         self.slots[name] = other.slots[other_name]
         self.transposed -= {name}
         if transposed != (other_name in other.transposed):

@@ -20,6 +20,11 @@ def average(x: Array, axes: Axes) -> Array:
     return sums / (x.size // sums.size)
 
 
+def in_type_of(x: Array, result: Array) -> Array:
+    """Back from float64 to float32, if the data came in that."""
+    return result.astype(np.promote_types(x.dtype, np.float32), copy=False)
+
+
 def as_rows(x: Array) -> Array:
     """Every axis but the last laid out as rows, ready for a sum over them."""
     rows = x.reshape(-1, x.shape[-1])

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from nnlab.inputs import frames
 from nnlab.inputs.arrays import Array, as_floats, read_only
-from nnlab.inputs.assignments import Refused, from_a_method
+from nnlab.inputs.assignments import Refused, assigner
 
 Uses = list[tuple[Any, str]]  # each layer that holds an array, with its own name for it
-COLUMNS = "(columns)"  # among the weights of a model that was fitted on a table
+NAMES = {"(columns)": "columns", "(target_columns)": "target_columns"}  # among the weights, after a table
 
 
 def own(layer: Any, kind: str = "params") -> Any:
@@ -33,6 +33,14 @@ def find_arrays(model: Any, kind: str = "params") -> dict[str, Uses]:
         for name, slot in own(layer, kind).slots.items():
             found.setdefault(slot, (prefix + name, []))[1].append((layer, name))
     return dict(found.values())
+
+
+def home_of(model: Any, name: str) -> tuple[Any, str]:
+    """The `params` that hold the parameter of this name, and their own name for it."""
+    if name not in (found := find_arrays(model)):
+        raise ValueError(f"{type(model).__name__} has no parameter {name!r}. It has {list(found)!r:.400}.")
+    layer, key = found[name][0]
+    return own(layer), key
 
 
 def trainable_parameters(model: Any) -> dict[str, Uses]:
@@ -63,10 +71,12 @@ class NestedArrays(MutableMapping[str, Array]):
 
     def __getitem__(self, name: str) -> Array:
         uses = self._uses.get(name, [(self._model, name)])
+        if self._kind == "grads" and not uses[0][0].trainable:
+            raise KeyError(f"{name} is frozen, so it has no gradient. Loop over the names in grads.")
         return gradient(uses) if self._kind == "grads" else own(uses[0][0], self._kind)[uses[0][1]]
 
     def __setitem__(self, name: str, value: Array) -> None:
-        if name not in self._uses and not from_a_method():
+        if name not in self._uses and assigner() is None:
             raise Refused(f"The model has no array called {name!r} among {list(self._uses)!r:.400}.")
         (layer, key), *others = self._uses.setdefault(name, [(self._model, name)])
         own(layer, self._kind)[key] = value
@@ -123,8 +133,9 @@ def _homes(model: Any) -> dict[str, tuple[Any, str]]:
 
 def copies(model: Any) -> dict[str, Array]:
     arrays = {name: np.array(home[key]) for name, (home, key) in _homes(model).items()}
-    if model.columns is not None:  # as numbers, so that the names survive np.savez and astype
-        arrays[COLUMNS] = np.array(list(frames.names_as_json(model.columns).encode()), np.uint8)
+    for key, attribute in NAMES.items():
+        if names := getattr(model, attribute):  # as numbers, so that they survive np.savez and astype
+            arrays[key] = np.array(list(frames.names_as_json(names).encode()), np.uint8)
     return arrays
 
 
@@ -136,7 +147,7 @@ def assign(model: Any, arrays: Mapping[str, ArrayLike]) -> None:
         )
     homes = _homes(model)
     missing = [name for name in homes if name not in arrays]
-    extra = [name for name in arrays if name not in homes and name != COLUMNS]
+    extra = [name for name in arrays if name not in homes and name not in NAMES]
     if missing or extra:
         raise ValueError(
             f"The arrays do not fit this model. Missing: {missing}. Extra: {extra}. Build the model with "
@@ -154,14 +165,14 @@ def assign(model: Any, arrays: Mapping[str, ArrayLike]) -> None:
                 f"{name} has shape {given[name].shape}, but the model needs {shape}. Build the model with "
                 "the sizes that it was saved with."
             )
-    if COLUMNS in arrays:
-        model.columns = _column_names(np.asarray(arrays[COLUMNS]))
+    for key in NAMES.keys() & arrays.keys():
+        setattr(model, NAMES[key], _column_names(key, np.asarray(arrays[key])))
     for name, (home, key) in homes.items():
         home[key] = given[name]
 
 
-def _column_names(codes: Array) -> list[Any]:
+def _column_names(key: str, codes: Array) -> list[Any]:
     with suppress(ValueError):
         if (codes == codes.astype(np.uint8)).all():
             return frames.names_from_json(codes.astype(np.uint8).tobytes())
-    raise ValueError(f"{COLUMNS} holds the names of the model's columns, and must be left as it is.")
+    raise ValueError(f"{key} holds the names of the model's columns, and must be left as it is.")

@@ -101,6 +101,22 @@ def test_freezing_between_steps_takes_effect_and_the_schedule_carries_on():
     assert moved == pytest.approx([1, 0, 3], abs=1e-3)
 
 
+def test_a_frozen_layer_of_ones_own_keeps_its_state():
+    class Centre(nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.state["mean"] = np.zeros(3)
+
+        def _forward(self, x, training):
+            self.mean = x.mean(0) if training else self.mean
+            return x - self.mean
+
+    centre = Centre()
+    centre.trainable = False
+    fit(nn.Sequential([centre, nn.Dense(3, 2, rng=0)]))
+    assert not centre.mean.any()
+
+
 def tied():
     table, last = nn.Embedding(5, 3, rng=0), nn.Dense(3, 5, use_bias=False)
     last.share("W", table, transposed=True)
@@ -148,6 +164,8 @@ def test_what_would_undo_the_sharing_is_refused():
     model = tied()
     with pytest.raises(ValueError, match=r"shape \(3, 5\)"):
         model.layers[3].share("W", model.layers[0])
+    with pytest.raises(ValueError, match="no parameter 'w'"):
+        model.layers[3].share("w", model, "0.W", transposed=True)
     with pytest.raises(ValueError, match="drift apart"):
         nn.to_keras(model, (4,))
     model.layers[0].trainable = False

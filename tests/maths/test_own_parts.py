@@ -175,3 +175,42 @@ def test_messages_for_habits_from_elsewhere_are_true():
 
     with pytest.raises(AttributeError, match="super"):
         _ = Forgetful().params
+
+
+def test_what_a_layer_builds_at_its_first_call_is_kept_and_trained():
+    class Lazy(nn.Container):
+        def __init__(self):
+            super().__init__()
+            self.dense = None
+
+        def _forward(self, x, training):
+            self.dense = self.dense or nn.Dense(x.shape[1], 1)
+            return self.dense(x)
+
+        def _backward(self, dy):
+            return self.dense.backward(dy)
+
+    model = Lazy()
+    assert_array_equal(model.predict(X), model.predict(X))
+    assert fit(Lazy(), epochs=200).loss[-1] < 1e-3
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_an_attribute_that_is_put_in_params_is_the_one_that_is_trained(whole):
+    class Linear(nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.W = np.zeros((2, 1))
+            if whole:
+                self.params = {"W": self.W}
+            else:
+                self.params["W"] = self.W
+
+        def _forward(self, x, training):
+            return x @ self.W
+
+        def _backward(self, dy):
+            self.grads["W"] = self.input.T @ dy
+            return dy @ self.W.T
+
+    assert fit(Linear(), epochs=200).loss[-1] < 1e-3

@@ -67,9 +67,15 @@ def test_a_look_at_a_new_model_in_training_mode_changes_no_fit(rows):
 
 def test_with_patience_the_starting_weights_count_as_the_best_so_far():
     model = copy.deepcopy(TRAINED)
-    history = fit(model, optimizer=nn.Adam(3), validation=(X_held, y_held), patience=2)
-    assert len(history.loss) == 2
+    with pytest.warns(UserWarning, match="starting weights"):
+        fit(model, optimizer=nn.Adam(3), validation=(X_held, y_held), patience=2)
     assert_array_equal(model.predict(X_held), TRAINED.predict(X_held))
+
+
+def test_a_first_fit_that_starts_slowly_does_not_run_out_of_patience():
+    model = network()
+    fit(model, X[:100], y[:100], optimizer=nn.Adam(), epochs=150, validation=(X_held, y_held), patience=3)
+    assert accuracy(model) > 0.85
 
 
 def test_with_patience_they_outlast_a_divergence():
@@ -97,13 +103,16 @@ def test_column_names_travel_with_the_weights(dtype, tmp_path):
 
 
 def test_and_with_the_layers_into_another_model():
-    model = on_the_table()
-    for other in (nn.Sequential([model, nn.ReLU()]), nn.Sequential(model.layers[:1])):
+    model = nn.Sequential([nn.Dense(3, 2), nn.Dense(2, 2)])
+    model.set_weights(on_the_table().get_weights())
+    for other in (nn.Sequential([nn.Dropout(0.1), model, nn.ReLU()]), nn.Sequential(model.layers[:1])):
         assert_array_equal(other.predict(TABLE.iloc[:, ::-1]), other.predict(TABLE.to_numpy()))
 
 
 def test_a_second_fit_refuses_a_new_column_and_matches_the_targets_by_name():
-    model = on_the_table()
+    model = nn.Sequential([nn.Dense(3, 2), nn.Dense(2, 2)])
+    model.set_weights(on_the_table().get_weights())
+    fit(model, TABLE, TABLE[["age", 7]].to_numpy(), **SQUARED, optimizer=nn.SGD(0))
     with pytest.raises(ValueError, match=r"\['income'\], which the model was not fitted on"):
         fit(model, TABLE.assign(income=1), TABLE[["age", 7]], **SQUARED)
     assert fit(model, TABLE.iloc[:, ::-1], TABLE[[7, "age"]], **SQUARED).loss[0] < 0.01

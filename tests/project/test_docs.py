@@ -1,5 +1,6 @@
 """The Python examples in the docs run, and the links in the docs and lessons lead somewhere."""
 
+import linecache
 import re
 from pathlib import Path
 
@@ -25,8 +26,10 @@ def examples(page):
 def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "example"}
-    for example in examples(page):
-        exec(example, namespace)
+    for number, example in enumerate(examples(page)):
+        cell = f"<{page.name} {number}>"  # as in a notebook, where the checker can read the source
+        monkeypatch.setitem(linecache.cache, cell, (len(example), None, example.splitlines(True), cell))
+        exec(compile(example, cell, "exec"), namespace)
         printed = capsys.readouterr().out
         if shown := re.search(re.escape(example) + r"```\n\n```text\n(.*?)```", prose(page), re.DOTALL):
             assert printed == shown[1]
