@@ -12,18 +12,13 @@ from nnlab.diagnosis import fixes
 from nnlab.diagnosis.report import Finding
 from nnlab.diagnosis.signals import rms, short, spread
 from nnlab.diagnosis.trials import CROSS_ENTROPIES, LONG_RUN, Setup
+from nnlab.fitting.network import MOST_OUTSIDE, RANGES, SLACK, share_outside
 from nnlab.inputs.arrays import Array
 from nnlab.losses import Loss
 from nnlab.optimizers import SGD, Adagrad, Optimizer
 
 NO_ACTIVATION = "no last activation"
-LIMITS = {
-    nn.ReLU: (0, np.inf),
-    nn.GELU: (-0.17, np.inf),
-    nn.Tanh: (-1, 1),
-    nn.Sigmoid: (0, 1),
-    nn.Softmax: (0, 1),
-}
+LIMITS: dict[type, tuple[float, float]] = {nn.ReLU: (0, np.inf), nn.GELU: (-0.17, np.inf), **RANGES}
 
 
 @dataclass(frozen=True)
@@ -45,8 +40,8 @@ def limit_on_output(layers: list[nn.Layer], loss: Loss, y: Array) -> tuple[Findi
     if isinstance(loss, CROSS_ENTROPIES):
         advice = "Remove that activation, and use the loss with from_logits=True."
         return Finding(cause, f"The logits pass through {evidence}.", advice=advice), layers[:place]
-    wrong_sum = type(last) is nn.Softmax and not np.allclose(y.sum(axis=-1), 1, atol=0.02)
-    if wrong_sum or np.mean((y < low - 0.02) | (y > high + 0.02)) > 0.05:
+    wrong_sum = type(last) is nn.Softmax and not np.allclose(y.sum(axis=-1), 1, atol=SLACK)
+    if wrong_sum or share_outside(y, low, high) > MOST_OUTSIDE:
         evidence += f". The targets run from {short(y.min())} to {short(y.max())}"
         return Finding(cause, f"The model ends in {evidence}."), layers[:place]
     return None

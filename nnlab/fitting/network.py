@@ -16,7 +16,7 @@ from nnlab.losses import (
     MeanSquaredError,
 )
 
-RANGES = {Tanh: (-1, 1), Sigmoid: (0, 1), Softmax: (0, 1)}
+RANGES: dict[type, tuple[float, float]] = {Tanh: (-1, 1), Sigmoid: (0, 1), Softmax: (0, 1)}
 SLACK, MOST_OUTSIDE = 0.02, 0.05  # noise may take a few targets past the end of a range
 
 
@@ -54,10 +54,8 @@ def in_order(model: Layer) -> list[Layer]:
 def from_logits(layers: list[Layer], loss: Loss, rank: int) -> tuple[list[Layer], Loss]:
     """Hand a final softmax or sigmoid over to the cross-entropy, which then needs no clipping."""
     last = layers[-1] if layers else None
-    if not isinstance(loss, CategoricalCrossEntropy | BinaryCrossEntropy) or type(last) not in (
-        Softmax,
-        Sigmoid,
-    ):
+    gives_probabilities = type(last) in (Softmax, Sigmoid)
+    if not (gives_probabilities and isinstance(loss, CategoricalCrossEntropy | BinaryCrossEntropy)):
         return layers, loss
     if loss.from_logits:
         raise ValueError(
@@ -77,14 +75,11 @@ def from_logits(layers: list[Layer], loss: Loss, rank: int) -> tuple[list[Layer]
 
 def require_reachable(last: Layer, loss: Loss, y: Array) -> None:
     """Refuse targets that the model's last activation cannot give, whatever the weights."""
-    if type(last) not in RANGES or type(loss) not in (
-        MeanSquaredError,
-        MeanAbsoluteError,
-        BinaryCrossEntropy,
-    ):
+    compares_values = type(loss) in (MeanSquaredError, MeanAbsoluteError, BinaryCrossEntropy)
+    if type(last) not in RANGES or not compares_values:
         return
     low, high = RANGES[type(last)]
-    if (outside := np.mean((y < low - SLACK) | (y > high + SLACK))) > MOST_OUTSIDE:
+    if (outside := share_outside(y, low, high)) > MOST_OUTSIDE:
         raise ValueError(
             f"The model ends in {last!r}, which gives values from {low:g} to {high:g}, but {outside:.0%} of "
             "the targets lie outside that range. Remove that layer, or scale y into the range."
@@ -94,3 +89,7 @@ def require_reachable(last: Layer, loss: Loss, y: Array) -> None:
             f"The model ends in {last!r}, whose outputs always sum to 1, but the rows of y do not. For "
             "several yes-or-no labels, end it in Sigmoid. For real numbers, remove that layer."
         )
+
+
+def share_outside(y: Array, low: float, high: float) -> float:
+    return float(np.mean((y < low - SLACK) | (y > high + SLACK)))
