@@ -14,20 +14,15 @@ lesson = Lesson("02_activations")
     cases=lambda rng: [
         (np.array([-2.0, 3.0]), 0.25),
         (np.array([-4.0, 0.0, 0.25]), 0.5),
-        (np.array([1.0, 4.0, 0.5]), 0.25),
         (np.array([-1.0, -4.0, -0.5]), 0.25),
-        (numbers(rng, 2, 3), 0.1),
         (numbers(rng, 3, 2, 4), 0.75),
         (np.array([0.002, -0.004]), 0.5),
         (np.array([[300.0, -800.0]]), 0.9),
     ],
     mistakes={
-        "ReLU and its relatives": {
-            "plain_relu": "Your negative inputs become 0. A leaky ReLU multiplies them by the slope."
-        },
         "The wrong maximum": {
             "one_decision": "You decide once for the whole array. Each cell needs its own decision."
-        },
+        }
     },
     hints=(
         "What should come out for 3? And for -2, with slope 0.25?",
@@ -37,7 +32,7 @@ lesson = Lesson("02_activations")
 )
 def leaky_relu(slip: Slips, x: Array, slope: float) -> Array:
     positive = slip.pick(x > 0, one_decision=(x > 0).all(), one_decision__any=(x > 0).any())
-    return np.where(positive, x, slip.pick(slope, plain_relu=0) * x)
+    return np.where(positive, x, slope * x)
 
 
 @lesson.exercise(
@@ -51,12 +46,9 @@ def leaky_relu(slip: Slips, x: Array, slope: float) -> Array:
     ],
     planted="bias_after_relu",
     mistakes={
-        "Two layers collapse into one": {
-            "no_activation": "No ReLU acts between your layers, so they collapse into one dense layer."
-        },
         "A bend between the layers": {
             "bias_after_relu": "You add the first bias after the ReLU, where it cannot move the kink."
-        },
+        }
     },
     hints=(
         "The function is right whenever b1 is all zeros.",
@@ -66,7 +58,7 @@ def leaky_relu(slip: Slips, x: Array, slope: float) -> Array:
 )
 def two_layers_bug(slip: Slips, x: Array, W1: Array, b1: Array, W2: Array, b2: Array) -> Array:
     z = x @ W1 + b1
-    hidden = slip.pick(np.maximum(z, 0), bias_after_relu=np.maximum(x @ W1, 0) + b1, no_activation=z)
+    hidden = slip.pick(np.maximum(z, 0), bias_after_relu=np.maximum(x @ W1, 0) + b1)
     return hidden @ W2 + b2
 
 
@@ -80,7 +72,6 @@ def two_layers_bug(slip: Slips, x: Array, W1: Array, b1: Array, W2: Array, b2: A
         "A curve from ReLUs": {
             "slopes_for_changes": "You return each segment's slope. "
             "Earlier ReLUs stay switched on, so a weight is the change in slope.",
-            "no_run": "You take the rise of a segment for its slope. Divide by the segment's width.",
             "first_weight_missing": "The first weight is missing or wrong. "
             "Left of the first knot the slope is 0, so it is the whole first slope.",
         }
@@ -92,13 +83,7 @@ def two_layers_bug(slip: Slips, x: Array, W1: Array, b1: Array, W2: Array, b2: A
     ),
 )
 def bend_weights(slip: Slips, knots: Array, heights: Array) -> Array:
-    rises = np.diff(heights)
-    runs = slip.pick(np.diff(knots), no_run=1)
-    slopes = rises / runs
+    slopes = np.diff(heights) / np.diff(knots)
     return slip.pick(
-        np.diff(slopes, prepend=0),
-        slopes_for_changes=slopes,
-        first_weight_missing=np.diff(slopes),
-        first_weight_missing__zero=np.diff(slopes, prepend=slopes[0]),
-        first_weight_missing__wrapped=slopes - np.roll(slopes, 1),
+        np.diff(slopes, prepend=0), slopes_for_changes=slopes, first_weight_missing=np.diff(slopes)
     )

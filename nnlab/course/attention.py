@@ -51,17 +51,11 @@ def _root_of_depth(slip: Slips, keys: Array) -> float:
         "Queries, keys and values": {
             "softmax_axis": "Your softmax runs over the wrong axis. Each query's weights must sum to 1.",
             "overflow": "Your exp overflows on large scores. Subtract each row's maximum first.",
-            "one_maximum": "You subtract the maximum of the whole table, so a row far below it becomes 0/0. "
-            "Each row needs its own.",
         },
         "Why divide by the root of the depth": _SCALE_MISTAKES,
         "Masks": {
             "ignores_mask": "The mask has no effect on your result.",
-            "mask_inverted": "You block the keys where the mask is True. True means that the query may look.",
-            "mask_added": "You add the mask to the scores, which blocks nothing. Set blocked scores to −inf.",
             "masked_with_zero": "Your blocked scores are 0, but exp(0) = 1 still earns weight. Use −inf.",
-            "maximum_before_mask": "You subtract a maximum that includes blocked scores, so the allowed ones "
-            "can vanish. Mask first.",
             "masked_after_softmax": "You mask after softmax, so a row no longer sums to 1. Mask the scores.",
         },
     },
@@ -73,12 +67,11 @@ def _root_of_depth(slip: Slips, keys: Array) -> float:
 )
 def attention(slip: Slips, queries: Array, keys: Array, values: Array, mask: Array) -> Array:
     scores = queries @ keys.T / _root_of_depth(slip, keys)
-    allowed = slip.pick(mask, mask_inverted=~mask, ignores_mask=True, masked_after_softmax=True)
+    allowed = slip.pick(mask, ignores_mask=True, masked_after_softmax=True)
     blocked = slip.pick(-np.inf, style__large_number=-1e9, masked_with_zero=0)
-    masked = slip.pick(np.where(allowed, scores, blocked), mask_added=scores + mask)
-    axis = slip.pick(-1, softmax_axis=0, softmax_axis__all=None)
-    largest = slip.pick(masked, maximum_before_mask=scores).max(axis, keepdims=True)
-    exponentials = np.exp(masked - slip.pick(largest, overflow=0, one_maximum=masked.max()))
+    masked = np.where(allowed, scores, blocked)
+    axis = slip.pick(-1, softmax_axis=0)
+    exponentials = np.exp(masked - slip.pick(masked.max(axis, keepdims=True), overflow=0))
     weights = exponentials / exponentials.sum(axis, keepdims=True)
     return slip.pick(weights, masked_after_softmax=weights * mask) @ values
 
@@ -91,10 +84,7 @@ def attention(slip: Slips, queries: Array, keys: Array, values: Array, mask: Arr
     ],
     planted="reshape_only",
     mistakes={
-        "Heads": {
-            "reshape_only": "You reshape straight to the final shape, which mixes up the positions.",
-            "heads_not_moved": "You cut the features correctly, but the heads still follow the positions.",
-        }
+        "Heads": {"reshape_only": "You reshape straight to the final shape, which mixes up the positions."}
     },
     hints=(
         "The shape is right. Follow the numbers of one position: where do they end up?",
@@ -105,9 +95,7 @@ def attention(slip: Slips, queries: Array, keys: Array, values: Array, mask: Arr
 def split_heads_bug(slip: Slips, x: Array, heads: int) -> Array:
     batch, length, _ = x.shape
     cut = x.reshape(batch, length, heads, -1)
-    return slip.pick(
-        cut.swapaxes(1, 2), reshape_only=x.reshape(batch, heads, length, -1), heads_not_moved=cut
-    )
+    return slip.pick(cut.swapaxes(1, 2), reshape_only=x.reshape(batch, heads, length, -1))
 
 
 @lesson.exercise(
@@ -122,13 +110,9 @@ def split_heads_bug(slip: Slips, x: Array, heads: int) -> Array:
             "skips_softmax": "You pass dweights on as if it were dscores. Softmax lies between them.",
             "diagonal_only": "You treat softmax like a sigmoid, p(1 − p). "
             "Each score moves every weight in its row.",
-            "unweighted": "You subtract the plain sum of dweights. Weight each term by its attention weight.",
             "scale_forgotten": "The scores were divided by √d, so both dqueries and dkeys must be too.",
         },
-        "Why divide by the root of the depth": {
-            **_SCALE_MISTAKES,
-            "forward_not_scaled": "You recompute the weights without dividing the scores by √d.",
-        },
+        "Why divide by the root of the depth": _SCALE_MISTAKES,
     },
     hints=(
         "Recompute the weights, then undo three steps in reverse: a product, a softmax, a scaled product.",
@@ -140,15 +124,14 @@ def attention_backward(
     slip: Slips, dy: Array, queries: Array, keys: Array, values: Array
 ) -> tuple[Array, ...]:
     root = _root_of_depth(slip, keys)
-    scores = queries @ keys.T / slip.pick(root, forward_not_scaled=1)
+    scores = queries @ keys.T / root
     weights = softmax_of(Slips(), scores)
     dweights = dy @ values.T
-    average = slip.pick(dweights * weights, unweighted=dweights).sum(-1, keepdims=True)
+    average = (dweights * weights).sum(-1, keepdims=True)
     dscores = slip.pick(
         weights * (dweights - average),
         skips_softmax=dweights,
         diagonal_only=dweights * weights * (1 - weights),
     )
     dproducts = slip.pick(dscores / root, scale_forgotten=dscores)
-    dqueries, dkeys, dvalues = dproducts @ keys, dproducts.T @ queries, weights.T @ dy
-    return dqueries, slip.pick(dkeys, scale_forgotten__keys=dkeys * root), dvalues
+    return dproducts @ keys, dproducts.T @ queries, weights.T @ dy

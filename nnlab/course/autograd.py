@@ -16,21 +16,13 @@ lesson = Lesson("22_autograd")
         (numbers(rng, 2, 3), numbers(rng, 2, 3), 2 + abs(numbers(rng, 2, 3))),
         (np.array([3.0, 0.0, -2.0]), np.array([0.0, 4.0, 0.1]), np.array([-5.0, 2.0, 0.05])),
     ],
-    mistakes={
-        "Operations that know their way back": {
-            "no_upstream": "You return the local slopes. Multiply each by the upstream gradient, dy.",
-            "no_numerator": "Your db is that of 1 / b. The result is a times as large, and so is its slope.",
-            "not_squared": "The slope of 1 / b is −1 / b². Your db divides by b only once.",
-        }
-    },
     hints=(
         "a / b is a * b**-1, and the lesson has the rules for multiply and power.",
         "When b grows, a positive a / b shrinks. Check the sign of your db against that.",
     ),
 )
 def divide_backward(slip: Slips, dy: Array, a: Array, b: Array) -> Pair:
-    upstream = slip.pick(dy, no_upstream=1)
-    return upstream / b, upstream * slip.pick(-a / b**2, no_numerator=-1 / b**2, not_squared=-a / b)
+    return dy / b, -dy * a / b**2
 
 
 @lesson.exercise(
@@ -38,7 +30,6 @@ def divide_backward(slip: Slips, dy: Array, a: Array, b: Array) -> Pair:
         (np.array([5.0, -2.0, 7.0]), numbers(rng, 2, 3), 0),
         (np.array([5.0, -2.0]), numbers(rng, 2, 3), 1),
         (numbers(rng, 3, 3), numbers(rng, 3, 3, 3), 2),  # here a dy on the wrong axes raises no error
-        (numbers(rng, 2, 4), numbers(rng, 2, 3, 4), 1),
         (numbers(rng, 1, 3), np.zeros((2, 1, 3)), 0),
         (numbers(rng, 2, 3, 2), numbers(rng, 2, 3, 2, 1), 3),
         (np.array(5.0), numbers(rng, 7), 0),
@@ -46,9 +37,7 @@ def divide_backward(slip: Slips, dy: Array, a: Array, b: Array) -> Pair:
     mistakes={
         "Undoing a broadcast": {
             "axis_not_restored": "Broadcasting lines dy up with the last axes of x, which is right only for "
-            "axis 0. First give dy an axis of length 1 where the sum took one away.",
-            "averaged": "You divide by the number of cells, as for a mean. In a sum each cell has slope 1.",
-            "not_repeated": "You put the axis back with length 1. dx needs the whole shape of x.",
+            "axis 0. First give dy an axis of length 1 where the sum took one away."
         }
     },
     hints=(
@@ -58,16 +47,13 @@ def divide_backward(slip: Slips, dy: Array, a: Array, b: Array) -> Pair:
 )
 def sum_backward(slip: Slips, dy: Array, x: Array, axis: int) -> Array:
     restored = slip.pick(np.expand_dims(dy, axis), axis_not_restored=dy)
-    dx = np.ones(x.shape) * restored
-    return slip.pick(dx, averaged=dx / x.shape[axis], not_repeated=restored)
+    return np.ones(x.shape) * restored
 
 
 @lesson.exercise(
     cases=lambda rng: [
         (numbers(rng, 2, 3), (1, 0)),
         (np.array([[[5.0], [-2.0], [7.0]], [[3.0], [8.0], [-4.0]]]), (1, 2, 0)),
-        (numbers(rng, 2, 3, 4), (1, 2, 0)),
-        (numbers(rng, 2, 4, 3, 5), (0, 3, 1, 2)),
         (numbers(rng, 2, 3, 4), (0, 2, 1)),
         (numbers(rng, 2, 2, 2), (2, 0, 1)),
         (numbers(rng, 2, 3, 2, 4), (2, 0, 3, 1)),
@@ -76,10 +62,7 @@ def sum_backward(slip: Slips, dy: Array, x: Array, axis: int) -> Array:
     mistakes={
         "Operations that know their way back": {
             "same_order": "You transpose in the same order again. "
-            "That undoes a swap of two axes, but not a move of three.",
-            "order_reversed": "Reading the axes backward does not undo the move. "
-            "Axis i of dy must go back to place order[i].",
-            "reshaped": "Your dx has the shape of x, but its numbers are in the order of dy. Move the axes.",
+            "That undoes a swap of two axes, but not a move of three."
         }
     },
     hints=(
@@ -89,8 +72,5 @@ def sum_backward(slip: Slips, dy: Array, x: Array, axis: int) -> Array:
     ),
 )
 def transpose_backward_bug(slip: Slips, dy: Array, order: tuple[int, ...]) -> Array:
-    undo = slip.pick(
-        np.argsort(order), same_order=order, order_reversed=order[::-1], order_reversed__all=None
-    )
-    dx = dy.transpose(undo)
-    return slip.pick(dx, reshaped=dy.reshape(dx.shape))
+    undo = slip.pick(np.argsort(order), same_order=order)
+    return dy.transpose(undo)

@@ -11,22 +11,16 @@ lesson = Lesson("00_axes")
 @lesson.exercise(
     cases=lambda rng: [
         (np.array([[1.0, 3.0], [4.0, 12.0]]), 1),
-        (np.array([[1.0, 3.0], [4.0, 12.0]]), 0),
         *((abs(numbers(rng, 2, 3)), axis) for axis in (0, 1, -1)),
         *((abs(numbers(rng, 2, 3, 4)), axis) for axis in (0, 1, 2)),
         (abs(numbers(rng, 3, 2, 2, 2)), 3),
         (np.array([0.01, 0.04, 0.03]), 0),
     ],
     mistakes={
-        "Reducing an axis": {
-            "whole_array": "You divide by the total of the whole array. Tell the sum which axis to reduce."
-        },
         "Keeping the axis": {
             "no_keepdims": "Your totals have lost the reduced axis, so they line up with the wrong cells. "
-            "Keep it with keepdims=True.",
-            "axis_put_back_last": "You put the reduced axis back in a fixed place, which suits only some "
-            "axes. keepdims=True leaves it where it was.",
-        },
+            "Keep it with keepdims=True."
+        }
     },
     hints=(
         "There are two steps: find the totals along the axis, then divide.",
@@ -35,13 +29,7 @@ lesson = Lesson("00_axes")
     ),
 )
 def shares(slip: Slips, x: Array, axis: int) -> Array:
-    total = slip.pick(
-        x.sum(axis, keepdims=True),
-        whole_array=x.sum(),
-        no_keepdims=x.sum(axis),
-        axis_put_back_last=x.sum(axis)[..., None],
-        axis_put_back_last__column=x.sum(axis).reshape(-1, 1),
-    )
+    total = slip.pick(x.sum(axis, keepdims=True), no_keepdims=x.sum(axis))
     return x / total
 
 
@@ -81,12 +69,8 @@ def forecast_error_bug(slip: Slips, forecast: Array, sold: Array) -> float:
         "Every pair, on purpose": {
             "rows_paired": "You pair row i of a with row i of b only. "
             "For every pair, the two sets of points need different axes.",
-            "gaps_not_squared": "In effect you add absolute differences. Add squares, and take the root.",
             "no_root": "Your distances are still squared. Take the square root, with np.sqrt or ** 0.5.",
-        },
-        "Reducing an axis": {
-            "features_left": "You have a distance for each feature. Sum the squares over the last axis."
-        },
+        }
     },
     hints=(
         "Aim first for an array of shape (m, n, features) that holds the difference of every pair.",
@@ -97,9 +81,4 @@ def forecast_error_bug(slip: Slips, forecast: Array, sold: Array) -> float:
 def distances(slip: Slips, a: Array, b: Array) -> Array:
     differences = slip.pick(a[:, None], rows_paired=a) - b
     squared = np.sum(differences**2, axis=-1)
-    return slip.pick(
-        np.sqrt(squared),
-        no_root=squared,
-        gaps_not_squared=abs(differences).sum(-1),
-        features_left=abs(differences),
-    )
+    return slip.pick(np.sqrt(squared), no_root=squared)

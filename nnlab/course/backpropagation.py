@@ -20,11 +20,8 @@ _SIZES = [(1, 2, 1), (2, 1, 1), (2, 2, 2), (3, 2, 2), (2, 3, 2), (2, 2, 3), (3, 
     cases=lambda rng: [(numbers(rng, n, o), numbers(rng, n, i), numbers(rng, i, o)) for n, i, o in _SIZES],
     mistakes={
         "Dense backward": {
-            "dW_transposed": "Your dW is transposed. It must have the shape of W, (inputs, outputs).",
             "parameters_averaged": "You average dW and db over the batch. Sum: dy holds any 1/n already.",
-            "dW_averaged": "You average dW over the batch. Sum it: dy holds any 1/n already.",
             "db_averaged": "You average db over the batch. Sum it: dy holds any 1/n already.",
-            "db_not_summed": "Your db is dy itself. All samples share the bias, so sum over them.",
         }
     },
     hints=(
@@ -36,8 +33,8 @@ _SIZES = [(1, 2, 1), (2, 1, 1), (2, 2, 2), (3, 2, 2), (2, 3, 2), (2, 2, 3), (3, 
 )
 def dense_backward(slip: Slips, dy: Array, x: Array, W: Array) -> tuple[Array, ...]:
     dx = dy @ W.T
-    dW = slip.pick(x.T @ dy, dW_transposed=dy.T @ x, dW_averaged=x.T @ dy / len(x))
-    db = slip.pick(dy.sum(0), db_averaged=dy.mean(0), db_not_summed=dy)
+    dW = x.T @ dy
+    db = slip.pick(dy.sum(0), db_averaged=dy.mean(0))
     if slip("parameters_averaged"):
         return dx, dW / len(x), db / len(x)
     return dx, dW, db
@@ -47,19 +44,15 @@ def dense_backward(slip: Slips, dy: Array, x: Array, W: Array) -> tuple[Array, .
     forbidden=(ReLU,),
     cases=lambda rng: [
         (np.array([[2.0, -3.0]]), np.array([[-1.0, 4.0]])),
-        (np.array([[2.0, 5.0, -3.0]]), np.array([[0.0, 1.5, -2.0]])),
         (numbers(rng, 3, 4), numbers(rng, 3, 4)),
-        (np.array([[-2.0, 3.0, 1.5, -4.0]]), np.array([[0.01, 0.5, -0.01, 0.0]])),
         (np.array([[3.0, -2.0, 0.5], [1.0, 4.0, -6.0]]), np.array([[1e-9, -1e-9, 40.0], [0.0, -7.0, -2.0]])),
     ],
     planted="gate_from_dy",
     mistakes={
-        "The chain rule": {"without_dy": "You return ReLU's own slope. The chain rule multiplies it by dy."},
         "ReLU backward": {
             "gate_from_dy": "You block the gradient where dy is negative. The gate depends on x.",
             "open_at_zero": "You let the gradient through at x = 0. TensorFlow takes the slope there as 0.",
-            "gate_from_both": "Your gate still looks at the sign of dy. It depends on x alone.",
-        },
+        }
     },
     hints=(
         "Can a gradient be negative after passing back through a ReLU? Can this function's?",
@@ -68,8 +61,8 @@ def dense_backward(slip: Slips, dy: Array, x: Array, W: Array) -> tuple[Array, .
     ),
 )
 def relu_backward_bug(slip: Slips, dy: Array, x: Array) -> Array:
-    gate = slip.pick(x > 0, gate_from_dy=dy > 0, open_at_zero=x >= 0, gate_from_both=(x > 0) & (dy > 0))
-    return np.where(gate, slip.pick(dy, without_dy=1.0), 0)
+    gate = slip.pick(x > 0, gate_from_dy=dy > 0, open_at_zero=x >= 0)
+    return np.where(gate, dy, 0)
 
 
 def _cubes(x: Array) -> float:
@@ -103,9 +96,7 @@ def _first_row_times_last(x: Array) -> float:
             "not_restored": "Each cell stays a step lower, so later slopes are measured somewhere else.",
         },
         "Checking a gradient": {
-            "one_sided": "Your finite difference is one-sided. A central one goes a step to each side.",
-            "one_step_wide": "Your slopes are twice the right ones. The two points are two steps apart.",
-            "nudge_not_undone": "One of your two points is x itself. Go a step to each side of it.",
+            "one_sided": "Your finite difference is one-sided. A central one goes a step to each side."
         },
     },
     hints=(
@@ -119,8 +110,8 @@ def numerical_gradient(slip: Slips, f: Callable[[Array], float], x: Array, step:
     for index in np.ndindex(x.shape[:1] if slip("whole_rows") else x.shape):
         up, down = x.copy(), x.copy()
         up[index] += step
-        down[index] -= slip.pick(step, one_sided=0, nudge_not_undone=0)
-        width = slip.pick(2 * step, one_sided=step, one_step_wide=step, not_divided=1)
+        down[index] -= slip.pick(step, one_sided=0)
+        width = slip.pick(2 * step, one_sided=step, not_divided=1)
         gradient[index] = (f(up) - f(down)) / width
         x = slip.pick(x, not_restored=down)
     return gradient

@@ -36,7 +36,6 @@ NORMALIZATION_MISTAKES = _VARIANCE_MISTAKES | DEVIATION_MISTAKES
 AXIS_MISTAKES = {
     "ignores_axes": "You always reduce the same axes, whatever the axes argument says.",
     "kept_axes": "You reduce the other axes. axes lists those to average over, not those to keep.",
-    "one_axis_only": "You reduce only one of the axes. NumPy's axis argument takes the whole tuple.",
 }
 
 
@@ -51,8 +50,6 @@ def normalized_and_deviation(slip: Slips, x: Array, axes: Axes, epsilon: float) 
     mean = x.mean(axes, keepdims=True)
     centered = slip.pick(x - mean, not_centered=x)
     variance = x.var(axes, keepdims=True, ddof=slip.pick(0, n_minus_one=1))
-    if slip("not_centered__anywhere"):
-        centered, variance = x, np.mean(x**2, axes, keepdims=True)
     deviation = deviation_of(slip, slip.pick(variance, root_twice=np.sqrt(variance)), epsilon)
     return centered / deviation, deviation
 
@@ -63,13 +60,7 @@ def other_axes(x: Array, *axes: int) -> tuple[int, ...]:
 
 
 def pick_axes(slip: Slips, x: Array, axes: Axes) -> Axes:
-    return slip.pick(
-        axes,
-        ignores_axes=(0,),
-        ignores_axes__all=tuple(range(x.ndim)),
-        kept_axes=other_axes(x, *axes),
-        one_axis_only=axes[:1],
-    )
+    return slip.pick(axes, ignores_axes=(0,), kept_axes=other_axes(x, *axes))
 
 
 def parameter(rng: np.random.Generator, shape: tuple[int, ...], axes: Axes) -> Array:
@@ -103,9 +94,6 @@ def parameter(rng: np.random.Generator, shape: tuple[int, ...], axes: Axes) -> A
             "missing_keepdims": "Your mean or variance has lost its reduced axes, and lines up with the "
             "wrong axes of x. Use keepdims=True.",
         },
-        "Scale and offset": {
-            "no_scale_or_offset": "You stop at the normalized values. Scale them by gamma and add beta."
-        },
         "Epsilon": DEVIATION_MISTAKES,
     },
     hints=(
@@ -121,7 +109,7 @@ def batch_norm(slip: Slips, x: Array, gamma: Array, beta: Array, axes: Axes, eps
     if slip("squares_cancel"):
         mean = x.mean(axes, keepdims=True)
         normalized = (x - mean) / np.sqrt(np.mean(x**2, axes, keepdims=True) - mean**2 + epsilon)
-    return slip.pick(gamma * normalized + beta, no_scale_or_offset=normalized)
+    return gamma * normalized + beta
 
 
 batch_norm_bug = replace(
@@ -143,13 +131,7 @@ batch_norm_bug = replace(
         (numbers(rng, 3), numbers(rng, 3), numbers(rng, 3), abs(numbers(rng, 3)), 0.25),
         (np.array([-2.0, -0.5]), np.array([-1.5, 4.0]), np.array([3.0, -2.0]), np.array([0.0, 5.0]), 0.1),
     ],
-    mistakes={
-        "The mean": {
-            "no_mean": "Your intercept leaves the mean out. Multiply out the bracket (x − mean).",
-            "mean_not_scaled": "In your intercept, the mean is not scaled just as x is.",
-        },
-        "Epsilon": DEVIATION_MISTAKES,
-    },
+    mistakes={"Epsilon": DEVIATION_MISTAKES},
     hints=(
         "With the mean and the variance fixed, x is the only thing in the formula that varies.",
         "Multiply out the bracket, and collect whatever multiplies x. That is the slope.",
@@ -161,7 +143,4 @@ def fold_batch_norm(
 ) -> Pair:
     deviation = deviation_of(slip, variance, epsilon)
     slope = gamma / deviation
-    shift = slip.pick(
-        slope * mean, no_mean=0, mean_not_scaled=mean, mean_not_scaled__by_gamma=mean / deviation
-    )
-    return slope, beta - shift
+    return slope, beta - slope * mean

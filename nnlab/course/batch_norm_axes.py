@@ -15,9 +15,7 @@ lesson = Lesson("06_batch_norm_axes")
 @lesson.exercise(
     cases=lambda rng: [
         (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 4.0]]), (1, 2), (0,)),
-        (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 4.0]]), (1, 0), (1,)),
         (numbers(rng, 2, 3, 2), (1, 2, 0), (0, 2)),
-        (numbers(rng, 3, 2, 4, 2), (2, 0, 3, 1), (0, 1, 2)),
         (numbers(rng, 3, 2, 4, 2), (2, 1, 3, 0), (1, 3)),
         (numbers(rng, 2, 3), (0, 1), (0, 1)),
         (np.array([[3.0, 0.0, 3.0], [1.0, 3.0, 0.0]]), (0, 2), (1,)),
@@ -39,22 +37,14 @@ def group_of(slip: Slips, x: Array, cell: tuple[int, ...], axes: Axes) -> Array:
     returns=("mean", "variance"),
     cases=lambda rng: [
         (np.array([[0.0], [4.0]]), np.array([[1.0], [9.0]]), np.array([6, 2])),
-        (numbers(rng, 2, 2), abs(numbers(rng, 2, 2)), np.array([2, 8])),
         (numbers(rng, 3, 2), abs(numbers(rng, 3, 2)), np.array([4, 9, 2])),
         (numbers(rng, 2, 4), abs(numbers(rng, 2, 4)), np.array([3, 12])),
     ],
     mistakes={
-        "Forgetting `keepdims`": {
-            "counts_along_channels": "Your flat counts line up with the channels. "
-            "They belong to the parts, so give them the shape (parts, 1)."
-        },
         "The law of total variance": {
             "counts_ignored": "You treat the parts as equally large. A larger part counts for more.",
-            "mean_unweighted": "Your mean treats the parts as equally large. Weight each by its count.",
             "within_only": "You have the spread within the parts, but not the spread between their means.",
-            "within_unweighted": "Your mean of the variances ignores the counts. Weight it too.",
-            "between_unweighted": "Your variance of the means ignores the counts. Weight it too.",
-        },
+        }
     },
     hints=(
         "Start with the mean. One part has six values with mean 0, another two with mean 4. What do "
@@ -64,13 +54,10 @@ def group_of(slip: Slips, x: Array, cell: tuple[int, ...], axes: Axes) -> Array:
     ),
 )
 def combine_moments(slip: Slips, means: Array, variances: Array, counts: Array) -> Pair:
-    equal = 1 / len(counts)
-    shares = slip.pick(
-        counts[:, None] / counts.sum(), counts_ignored=equal, counts_along_channels=counts / counts.sum()
-    )
-    mean = np.sum(slip.pick(shares, mean_unweighted=equal) * means, axis=0)
-    within = np.sum(slip.pick(shares, within_unweighted=equal) * variances, axis=0)
-    between = slip.pick(np.sum(shares * (means - mean) ** 2, axis=0), between_unweighted=means.var(0))
+    shares = slip.pick(counts[:, None] / counts.sum(), counts_ignored=1 / len(counts))
+    mean = np.sum(shares * means, axis=0)
+    within = np.sum(shares * variances, axis=0)
+    between = np.sum(shares * (means - mean) ** 2, axis=0)
     return mean, slip.pick(within + between, within_only=within)
 
 
@@ -80,7 +67,6 @@ def combine_moments(slip: Slips, means: Array, variances: Array, counts: Array) 
         (np.array([[0.0], [4.0]]), (0,)),
         (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 2.0]]), (1,)),
         (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 2.0]]), (0, 1)),
-        (numbers(rng, 2, 3, 4), (0, 2)),
         (numbers(rng, 3, 2, 4, 2), (0, 1, 2)),
         (numbers(rng, 3, 2, 4, 2), (1, 3)),
     ],

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nnlab.course._lesson import Array, Lesson, Pair
+from nnlab.course._lesson import Array, Lesson
 from nnlab.course.batch_norm import (
     AXIS_MISTAKES,
     NORMALIZATION_MISTAKES,
@@ -25,15 +25,10 @@ PATH_MISTAKES = {
     "direct_path_only": "Your dx treats the mean and the variance as constants, but both depend on x.",
     "no_mean_path": "Your dx lacks the path through the mean.",
     "no_variance_path": "Your dx lacks the path through the variance.",
-    "variance_path_unweighted": "The path through the variance lacks its outer factor, the normalized x.",
     "paths_summed": "Your paths through the mean and the variance are sums. Each must be divided by n.",
     "wrong_n": "Your n is not the number of values in each mean, the product of the reduced axes' sizes.",
     "dx_without_deviation": "Your dx is never divided by the standard deviation.",
     "dx_without_gamma": "Your dx leaves gamma out. dy passes through it first.",
-}
-PARAMETER_MISTAKES = {
-    "dgamma_from_x": "Your dgamma multiplies dy by x. gamma multiplied the normalized x, so use that.",
-    "parameters_averaged": "You average dgamma and dbeta. A shared parameter collects a sum of gradients.",
 }
 
 
@@ -44,8 +39,7 @@ def input_gradient(
     n = slip.pick(dy.size // deviation.size, wrong_n=len(dy), wrong_n__all=dy.size, paths_summed=1)
     dnormalized = slip.pick(dy * gamma, dx_without_gamma=dy)
     through_mean = dnormalized.sum(axes, keepdims=True) / n
-    projection = (dnormalized * normalized).sum(axes, keepdims=True) / n
-    through_variance = slip.pick(normalized * projection, variance_path_unweighted=projection)
+    through_variance = normalized * (dnormalized * normalized).sum(axes, keepdims=True) / n
     corrected = slip.pick(
         dnormalized - through_mean - through_variance,
         direct_path_only=dnormalized,
@@ -53,14 +47,6 @@ def input_gradient(
         no_variance_path=dnormalized - through_mean,
     )
     return slip.pick(corrected / deviation, dx_without_deviation=corrected)
-
-
-def parameter_gradients(
-    slip: Slips, dy: Array, x: Array, normalized: Array, axes: Axes, keepdims: bool
-) -> Pair:
-    collect = slip.pick(np.sum, parameters_averaged=np.mean)
-    dgamma = collect(dy * slip.pick(normalized, dgamma_from_x=x), axes, keepdims=keepdims)
-    return dgamma, collect(dy, axes, keepdims=keepdims)
 
 
 def _cases(rng: np.random.Generator) -> list[Case]:
@@ -80,8 +66,7 @@ def _cases(rng: np.random.Generator) -> list[Case]:
     hard_cases=[(np.array([[1.0], [-2.0]]), np.array([[5.0], [5.0]]), np.array([[2.0]]), (0,), 0.01)],
     mistakes={
         "Gamma and beta": {
-            **PARAMETER_MISTAKES,
-            "parameters_lose_axes": "Your dgamma and dbeta lack the axes of size 1 that gamma has.",
+            "parameters_averaged": "You average dgamma and dbeta. A shared parameter collects a sum."
         },
         "Node by node": {**NORMALIZATION_MISTAKES, **PATH_MISTAKES},
         "All 15 sets": AXIS_MISTAKES,
@@ -98,7 +83,8 @@ def batch_norm_backward(
     axes = pick_axes(slip, x, axes)
     normalized, deviation = normalized_and_deviation(slip, x, axes, epsilon)
     dx = input_gradient(slip, dy, gamma, normalized, deviation, axes)
-    dgamma, dbeta = parameter_gradients(slip, dy, x, normalized, axes, not slip("parameters_lose_axes"))
+    collect = slip.pick(np.sum, parameters_averaged=np.mean)
+    dgamma, dbeta = collect(dy * normalized, axes, keepdims=True), collect(dy, axes, keepdims=True)
     return dx, dgamma, dbeta
 
 
@@ -126,13 +112,7 @@ def _cases_from_output(rng: np.random.Generator) -> list[Case]:
 @lesson.exercise(
     forbidden=(BatchNorm, "nnlab.checks.differences"),
     cases=_cases_from_output,
-    mistakes={
-        "Gamma and beta": {
-            "output_as_normalized": "You use y as the normalized x. Undo gamma and beta first.",
-            "undone_in_wrong_order": "You undo gamma first. beta was added last, so it comes off first.",
-        },
-        "Node by node": PATH_MISTAKES,
-    },
+    mistakes={"Node by node": PATH_MISTAKES},
     hints=(
         "Does x appear in the one-line formula, apart from the normalized x and the standard deviation?",
         "You are given the standard deviation. The normalized x is two steps back from y.",
@@ -142,5 +122,5 @@ def _cases_from_output(rng: np.random.Generator) -> list[Case]:
 def backward_from_output(
     slip: Slips, dy: Array, y: Array, gamma: Array, beta: Array, deviation: Array, axes: Axes
 ) -> Array:
-    normalized = slip.pick((y - beta) / gamma, output_as_normalized=y, undone_in_wrong_order=y / gamma - beta)
+    normalized = (y - beta) / gamma
     return input_gradient(slip, dy, gamma, normalized, deviation, axes)

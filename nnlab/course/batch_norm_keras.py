@@ -37,14 +37,10 @@ def _statistics(rng: np.random.Generator, size: int) -> Pair:
         },
         "Momentum": {
             "momentum_reversed": "You give the momentum to the batch, as PyTorch does. "
-            "In Keras it is the share of the old value.",
-            "deviation_stored": "You blend in the standard deviation. The layer stores the variance.",
+            "In Keras it is the share of the old value."
         },
         "n against n − 1": {
             "n_minus_one": "Your variance divides by n − 1, as PyTorch's does here. Keras divides by n."
-        },
-        "The four weights": {
-            "statistics_keep_axes": "Your statistics keep their reduced axes. Keras stores them flat."
         },
     },
     hints=(
@@ -60,13 +56,10 @@ def update_moving(
         other_axes(x, axis),
         axis_reduced=axis,
         ignores_axis=0,
-        ignores_axis__all_but_last=other_axes(x, -1),
         negative_axis=tuple(other for other in range(x.ndim) if other != axis),
     )
-    keepdims = slip("statistics_keep_axes")
-    mean = x.mean(axes, keepdims=keepdims)
-    variance = x.var(axes, keepdims=keepdims, ddof=slip.pick(0, n_minus_one=1))
-    variance = slip.pick(variance, deviation_stored=np.sqrt(variance))
+    mean = x.mean(axes)
+    variance = x.var(axes, ddof=slip.pick(0, n_minus_one=1))
     kept = slip.pick(momentum, momentum_reversed=1 - momentum)
     return kept * moving_mean + (1 - kept) * mean, kept * moving_variance + (1 - kept) * variance
 
@@ -88,10 +81,7 @@ def _after_training(batch: Array, momentum: float, steps: int) -> Case:
         "Catching up": {
             "variance_starts_at_zero": "You treat the variance like the mean. "
             "It started at 1, not 0, and what is left of that 1 has to come off first.",
-            "divided_first": "You divide the variance before taking off what is left of the start. "
-            "Subtract first, then divide.",
             "not_rescaled": "The batches' shares add up to less than 1. Divide by their total.",
-            "one_step_only": "You undo a single step. The start shrank by the momentum at every step.",
         }
     },
     hints=(
@@ -104,11 +94,10 @@ def _after_training(batch: Array, momentum: float, steps: int) -> Case:
 def forget_start(
     slip: Slips, moving_mean: Array, moving_variance: Array, momentum: float, steps: int
 ) -> Pair:
-    start = slip.pick(momentum**steps, one_step_only=momentum)
+    start = momentum**steps
     share = slip.pick(1 - start, not_rescaled=1)
     from_batches = moving_variance - slip.pick(start, variance_starts_at_zero=0)
-    variance = slip.pick(from_batches / share, divided_first=moving_variance / share - start)
-    return moving_mean / share, variance
+    return moving_mean / share, from_batches / share
 
 
 def _weights(rng: np.random.Generator, size: int) -> list[Array]:
@@ -124,12 +113,8 @@ def _weights(rng: np.random.Generator, size: int) -> list[Array]:
     planted="weights_on_last_axis",
     mistakes={
         "The axis is the one kept": {
-            "weights_on_last_axis": "Your flat weights broadcast along the last axis, whatever axis is.",
-            "some_still_flat": "Your gamma and beta are still flat. All four weights must line up with axis.",
-        },
-        "Inference uses stored statistics": {
-            "batch_statistics": "You measure the statistics of x. Inference uses only the stored ones."
-        },
+            "weights_on_last_axis": "Your flat weights broadcast along the last axis, whatever axis is."
+        }
     },
     hints=(
         "Which of the four arguments does the function never use?",
@@ -142,9 +127,5 @@ def keras_inference_bug(slip: Slips, x: Array, weights: list[Array], axis: int, 
     gamma, beta, mean, variance = (np.expand_dims(weight, axes) for weight in weights)
     if slip("weights_on_last_axis"):
         gamma, beta, mean, variance = weights
-    if slip("some_still_flat"):
-        gamma, beta = weights[:2]
-    if slip("batch_statistics"):
-        mean, variance = x.mean(axes, keepdims=True), x.var(axes, keepdims=True)
     normalized = (x - mean) / np.sqrt(variance + epsilon)
     return gamma * normalized + beta

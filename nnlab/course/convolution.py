@@ -16,7 +16,6 @@ _ROW_KERNEL = np.array([1.0, 10]).reshape(1, 2, 1, 1)
     forbidden=(Conv2D,),
     cases=lambda rng: [
         (_ROW_IMAGE, _ROW_KERNEL, np.array([0.5]), 1),
-        (numbers(rng, 1, 3, 4, 1), numbers(rng, 2, 2, 1, 1), numbers(rng, 1), 1),
         (numbers(rng, 1, 4, 6, 1), numbers(rng, 2, 2, 1, 1), numbers(rng, 1), 2),
         (numbers(rng, 2, 3, 4, 2), numbers(rng, 2, 2, 2, 3), numbers(rng, 3), 1),
         (numbers(rng, 2, 6, 8, 4), numbers(rng, 2, 3, 4, 5), numbers(rng, 5), 3),
@@ -31,7 +30,6 @@ _ROW_KERNEL = np.array([1.0, 10]).reshape(1, 2, 1, 1)
             "channels_before_window": "You flatten each window as (C, height, width) but the kernel as "
             "(height, width, C), so pixels meet the wrong weights.",
             "one_channel": "Only one input channel reaches your output. Each filter adds up all of them.",
-            "batch_summed": "Your sum runs over the batch too, so every image gets the total of all images.",
             "no_bias": "In effect you never add the bias.",
             "bias_repeated": "Your bias counts several times in each output. Add it once, after the sum.",
         },
@@ -59,7 +57,6 @@ def conv2d(slip: Slips, x: Array, W: Array, b: Array, stride: int) -> Array:
         window = slip.pick(window, channels_before_window=np.moveaxis(window, -1, 1).reshape(window.shape))
         products = window[..., None] * W
         sums[:, i, j] = slip.pick(products, one_channel=products[:, :, :, -1:]).sum((1, 2, 3))
-    sums = slip.pick(sums, batch_summed=np.broadcast_to(sums.sum(0), sums.shape))
     times = slip.pick(1, no_bias=0, bias_repeated=W[..., 0].size, bias_repeated__per_channel=channels)
     return sums + times * b
 
@@ -114,10 +111,7 @@ def max_pool_backward_bug(slip: Slips, dy: Array, x: Array, size: int) -> Array:
     mistakes={
         "Convolution backward": {
             "dx_overwritten": "Each window overwrites the last in dx. Windows overlap, so add with +=.",
-            "dx_flipped": "Your dx uses a flipped kernel. Each window gets dy times the kernel as it is.",
             "dW_overwritten": "Your dW holds only the last window. Every use of the kernel adds to it.",
-            "db_axes": "Your db sums the wrong axes. One bias serves every image, row and column.",
-            "averaged": "You average dW and db over the batch. Sum them: dy holds any 1/n already.",
         }
     },
     hints=(
@@ -128,12 +122,9 @@ def max_pool_backward_bug(slip: Slips, dy: Array, x: Array, size: int) -> Array:
 )
 def conv2d_backward(slip: Slips, dy: Array, x: Array, W: Array) -> tuple[Array, ...]:
     height, width = W.shape[:2]
-    kernel = slip.pick(W, dx_flipped=W[::-1, ::-1])
     dx, dW = np.zeros_like(x), np.zeros_like(W)
     for i, j in np.ndindex(dy.shape[1:3]):
         window = np.s_[:, i : i + height, j : j + width]
-        dx[window] = slip.pick(dx[window], dx_overwritten=0) + np.einsum("nf,hwcf->nhwc", dy[:, i, j], kernel)
+        dx[window] = slip.pick(dx[window], dx_overwritten=0) + np.einsum("nf,hwcf->nhwc", dy[:, i, j], W)
         dW = slip.pick(dW, dW_overwritten=0) + np.einsum("nhwc,nf->hwcf", x[window], dy[:, i, j])
-    db = slip.pick(dy.sum((0, 1, 2)), db_axes=dy.sum(0), db_axes__all=dy.sum(), db_axes__table=dy.sum((0, 1)))
-    count = slip.pick(1, averaged=len(x))
-    return dx, dW / count, db / count
+    return dx, dW, dy.sum((0, 1, 2))

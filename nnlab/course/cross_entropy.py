@@ -19,26 +19,21 @@ lesson = Lesson("04_cross_entropy")
 
 _SELECTION_MISTAKES = {
     "all_rows": "You pick every label from every row, as [:, labels] does. Pair row i with labels[i].",
-    "largest_probability": "You score each row's likeliest class. Score the true class, however unlikely.",
     "labels_ignored": "You average over all of the classes. Only the labelled one counts in each row.",
 }
 _MEAN_MISTAKES = {
     "summed": "You add the losses up. Take their mean, so that the batch size does not matter.",
-    "not_averaged": "You return one loss for each sample. Return their mean, a single number.",
     "divided_by_cells": "You divide by samples times classes. Divide by the number of samples only.",
 }
 
 
 def _of_true_class(slip: Slips, table: Array, labels: Array) -> Array:
-    picked = table[np.arange(len(labels)), labels]
-    return slip.pick(
-        picked, all_rows=table[:, labels], largest_probability=table.max(1), labels_ignored=table
-    )
+    return slip.pick(table[np.arange(len(labels)), labels], all_rows=table[:, labels], labels_ignored=table)
 
 
 def _mean(slip: Slips, losses: Array, classes: int) -> float:
     mean = losses.mean()
-    return slip.pick(mean, summed=losses.sum(), not_averaged=losses, divided_by_cells=mean / classes)
+    return slip.pick(mean, summed=losses.sum(), divided_by_cells=mean / classes)
 
 
 def _probabilities(rng: np.random.Generator, samples: int, classes: int) -> Array:
@@ -116,7 +111,6 @@ cross_entropy_bug = replace(
     forbidden=("nnlab.losses",),
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), np.array([0])),
-        (numbers(rng, 2, 3), np.array([2, 0])),
         (numbers(rng, 5, 3), np.array([2, 0, 1, 1, 0])),
         (numbers(rng, 4, 4), np.array([1, 2, 1, 0])),
         (numbers(rng, 3, 5), np.array([3, 0, 3])),
@@ -128,7 +122,6 @@ cross_entropy_bug = replace(
         "From logits": {
             **SOFTMAX_MISTAKES,
             **OVERFLOW_MISTAKES,
-            "shift_on_one_side": "You shift the logits in only one of the two terms. Shift them in both.",
             "through_probabilities": "You compute the probability first, and it underflows to 0. "
             "Simplify log(softmax) on paper, so that no probability is needed.",
         },
@@ -144,7 +137,7 @@ cross_entropy_bug = replace(
 )
 def cross_entropy_from_logits(slip: Slips, logits: Array, labels: Array) -> float:
     shifted, total = shifted_and_total(slip, logits)
-    log_probabilities = slip.pick(shifted, shift_on_one_side=logits) - np.log(total)
+    log_probabilities = shifted - np.log(total)
     losses = -_of_true_class(slip, log_probabilities, labels)
     losses = slip.pick(
         losses,

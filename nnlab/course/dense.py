@@ -25,7 +25,6 @@ _SIZES = [(2, 1, 3), (2, 3, 2), (3, 2, 2), (2, 2, 3), (3, 3, 3), (4, 3, 2), (2, 
         "One neuron": {
             "last_term_only": "Only the last input counts. Each output is a sum over all of the inputs.",
             "total_not_reset": "Each output includes the ones before it. Start the total afresh for each.",
-            "activation": "Your negative outputs become 0, as after a ReLU. A dense layer has none.",
         },
         "One matrix product": {
             "rows_shared": "Every row holds the last sample's output. That happens when each sample "
@@ -51,11 +50,9 @@ def dense(slip: Slips, x: Array, W: Array, b: Array) -> Array:
         product,
         last_term_only=x[:, -1:] @ W[-1:],
         total_not_reset=product.cumsum(-1),
-        total_not_reset__ever=product.cumsum().reshape(product.shape),
         rows_shared=product[[-1] * len(x)],
     )
-    y = product + slip.pick(b, no_bias=0, bias_per_term=len(W) * b)
-    return slip.pick(y, activation=np.maximum(y, 0))
+    return product + slip.pick(b, no_bias=0, bias_per_term=len(W) * b)
 
 
 dense_bug = replace(
@@ -75,8 +72,7 @@ dense_bug = replace(
     cases=dense.cases,
     mistakes={
         "The bias": {
-            "zeros_for_ones": "Your new input is 0, which wipes the bias out. What leaves it unchanged?",
-            "put_first": "Your product is right, but the task wants the new column and the new row last.",
+            "put_first": "Your product is right, but the task wants the new column and the new row last."
         }
     },
     hints=(
@@ -87,6 +83,6 @@ dense_bug = replace(
 )
 def absorb_bias(slip: Slips, x: Array, W: Array, b: Array) -> Pair:
     place = slip.pick(len(W), put_first=0)
-    wider_x = np.insert(x, place, slip.pick(1, zeros_for_ones=0), axis=1)
+    wider_x = np.insert(x, place, 1, axis=1)
     taller_W = np.insert(W, place, b, axis=0)
     return wider_x, taller_W

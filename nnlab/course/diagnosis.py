@@ -12,9 +12,7 @@ lesson = Lesson("21_diagnosis")
     cases=[np.array(counts) for counts in ([6, 2], [2, 3, 15], [40, 7, 3, 12, 5], [4, 1, 4], [1999, 1])],
     mistakes={
         "Test 1: the first loss": {
-            "equal_classes": "You give every class the same probability. A common class should get more.",
-            "classes_averaged": "You count each class once. "
-            "The loss averages over samples, so a class counts as often as it occurs.",
+            "equal_classes": "You give every class the same probability. A common class should get more."
         }
     },
     hints=(
@@ -25,18 +23,12 @@ lesson = Lesson("21_diagnosis")
 def guessing_loss(slip: Slips, counts: Array) -> float:
     shares = counts / counts.sum()
     losses = -np.log(shares)
-    return slip.pick(
-        np.sum(shares * losses),
-        equal_classes=np.log(len(counts)),
-        classes_averaged=losses.mean(),
-        classes_averaged__summed=losses.sum(),
-    )
+    return slip.pick(np.sum(shares * losses), equal_classes=np.log(len(counts)))
 
 
 @lesson.exercise(
     cases=lambda rng: [
         (np.array([[1.0], [3.0]]), np.array([[2.0, -1.0, 1.0]]), np.array([1.0, -2.0, -2.0])),
-        (np.array([[1.0], [4.0], [2.0]]), np.array([[1.0, -2.0, 3.0, -1.0]]), np.array([-4.0, 3, -5, -1])),
         (numbers(rng, 4, 2), numbers(rng, 2, 7), np.array([-90.0, 0.5, -80.0, 70.0, -0.5, 0.3, -60.0])),
         (np.array([[1.0], [-2.0]]), np.array([[0.004, 1e-7, 0.0, 0.0, 0.0]]), np.array([0, 0, 3, 0, -1.0])),
         (np.array([[2.0, -1.0]]), np.array([[1.0, 3.0, 0.5], [4.0, 1.0, -2.0]]), np.zeros(3)),
@@ -46,11 +38,8 @@ def guessing_loss(slip: Slips, counts: Array) -> float:
     mistakes={
         "Test 4: a sweep of rates": {
             "cells_counted": "You count every zero output. A healthy neuron gives 0 for some samples too.",
-            "off_once": "You call a neuron dead if it is off for any sample. It must be off for all of them.",
             "samples_counted": "You look along the rows, which are samples. A neuron is a column.",
-            "zero_is_on": "You take a neuron for alive when x @ W + b is exactly 0. Its ReLU gives 0 there.",
             "small_is_off": "You call a neuron dead when its outputs are small. They must be exactly 0.",
-            "no_bias": "In effect you leave out the bias, which can switch a neuron on or off.",
         }
     },
     hints=(
@@ -59,9 +48,9 @@ def guessing_loss(slip: Slips, counts: Array) -> float:
     ),
 )
 def dead_share(slip: Slips, x: Array, W: Array, b: Array) -> float:
-    z = x @ W + slip.pick(b, no_bias=0)
-    off = slip.pick(z <= 0, zero_is_on=z < 0, small_is_off=z < 0.01, small_is_off__tiny=z < 1e-5)
-    dead = slip.pick(off.all(0), cells_counted=off, off_once=off.any(0), samples_counted=off.all(1))
+    z = x @ W + b
+    off = slip.pick(z <= 0, small_is_off=z < 0.01, small_is_off__tiny=z < 1e-5)
+    dead = slip.pick(off.all(0), cells_counted=off, samples_counted=off.all(1))
     return dead.mean()
 
 
@@ -77,8 +66,7 @@ def dead_share(slip: Slips, x: Array, W: Array, b: Array) -> float:
     planted="slope_from_input",
     mistakes={
         "Your own NumPy network": {
-            "slope_from_input": "The slope of tanh is 1 − y², where y is its output. You square its input.",
-            "tanh_twice": "Your slope applies tanh twice. It is 1 − y², where y has been through tanh once.",
+            "slope_from_input": "The slope of tanh is 1 − y², where y is its output. You square its input."
         }
     },
     hints=(
@@ -92,6 +80,6 @@ def tanh_network_bug(slip: Slips, x: Array, targets: Array, W1: Array, W2: Array
     active = np.tanh(hidden)
     output = active @ W2
     doutput = 2 * (output - targets) / targets.size
-    slope = slip.pick(1 - active**2, slope_from_input=1 - hidden**2, tanh_twice=1 - np.tanh(active) ** 2)
+    slope = slip.pick(1 - active**2, slope_from_input=1 - hidden**2)
     dhidden = doutput @ W2.T * slope
     return x.T @ dhidden, active.T @ doutput

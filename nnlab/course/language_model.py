@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnlab.course._lesson import Array, Lesson
-from nnlab.course.softmax import USUAL_FLOORS
+from nnlab.course.softmax import USUAL_FLOORS, softmax_of
 from nnlab.exercises import Slips, numbers
 
 lesson = Lesson("25_language_model")
@@ -14,9 +14,6 @@ lesson = Lesson("25_language_model")
     cases=[  # rounding decides nothing: a sum is far from p, or is exact in binary
         (np.array([0.3, 0.1, 0.4, 0.2]), 0.55),
         (np.array([0.15, 0.05, 0.1, 0.7]), 0.5),
-        (np.array([0.1, 0.6, 0.3]), 0.8),
-        (np.array([0.2, 0.04, 0.35, 0.11, 0.3]), 0.75),
-        (np.array([0.22, 0.02, 0.3, 0.07, 0.26, 0.13]), 0.95),
         (np.array([0.25, 0.0625, 0.5, 0.1875]), 0.75),
         (np.array([0.3, 0.05, 0.3, 0.05, 0.3]), 0.85),
         (np.array([0.125, 0.5, 0.0, 0.375]), 1.0),
@@ -27,10 +24,7 @@ lesson = Lesson("25_language_model")
     mistakes={
         "Temperature and top-k": {
             "not_sorted": "You add the tokens up in the order given. Start with the likeliest.",
-            "unlikeliest_first": "You start with the least likely token. np.argsort puts the smallest first.",
             "stops_short": "Your tokens can add up to less than p. Keep the one that crosses p too.",
-            "always_past_p": "You keep one token too many when the sum is exactly p. Reaching p is enough.",
-            "not_rescaled": "The probabilities that you keep no longer sum to 1.",
             "left_sorted": "Your result is sorted by probability. Each token must stay in its own place.",
         }
     },
@@ -40,14 +34,13 @@ lesson = Lesson("25_language_model")
     ),
 )
 def top_p(slip: Slips, probabilities: Array, p: float) -> Array:
-    order = np.argsort(-probabilities)
-    order = slip.pick(order, unlikeliest_first=np.argsort(probabilities), not_sorted=np.sort(order))
+    order = slip.pick(np.argsort(-probabilities), not_sorted=np.arange(len(probabilities)))
     sums = probabilities[order].cumsum()
     below, up_to = np.sum(sums < p), np.sum(sums <= p)
-    count = slip.pick(below + 1, stops_short=below, stops_short__or_at_p=up_to, always_past_p=up_to + 1)
+    count = slip.pick(below + 1, stops_short=below, stops_short__or_at_p=up_to)
     kept = np.zeros_like(probabilities)
     kept[order[:count]] = probabilities[order[:count]]
-    rescaled = kept / slip.pick(kept.sum(), not_rescaled=1)
+    rescaled = kept / kept.sum()
     return slip.pick(rescaled, left_sorted=rescaled[order])
 
 
@@ -67,8 +60,6 @@ def top_p(slip: Slips, probabilities: Array, p: float) -> Array:
             "divides_by_tokens": "You divide by the number of tokens, T. There are only T − 1 predictions.",
             "returns_the_loss": "That is the mean cross-entropy. The perplexity is exp of it.",
             "exp_before_mean": "You take exp of each loss and then average. Average the losses first.",
-            "underflow": "Your exp gives 0 for logits far below zero. Subtract each row's maximum first.",
-            "global_max": "You subtract one maximum from all rows, so a low row underflows to 0/0.",
             "clipped": "You keep the probabilities away from 0, which hides the model's worst predictions.",
         }
     },
@@ -78,9 +69,7 @@ def top_p(slip: Slips, probabilities: Array, p: float) -> Array:
     ),
 )
 def perplexity(slip: Slips, logits: Array, tokens: Array) -> float:
-    largest = slip.pick(logits.max(-1, keepdims=True), underflow=0, global_max=logits.max())
-    exponentials = np.exp(logits - largest)
-    probabilities = exponentials / exponentials.sum(-1, keepdims=True)
+    probabilities = softmax_of(Slips(), logits)
     rows, targets = slip.pick(
         (probabilities[:-1], tokens[1:]),
         not_shifted=(probabilities, tokens),

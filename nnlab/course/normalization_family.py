@@ -4,12 +4,7 @@ import numpy as np
 
 from nnlab.course._lesson import Array, Lesson
 from nnlab.course.batch_norm import NORMALIZATION_MISTAKES, normalized_and_deviation, other_axes
-from nnlab.course.batch_norm_gradient import (
-    PARAMETER_MISTAKES,
-    PATH_MISTAKES,
-    input_gradient,
-    parameter_gradients,
-)
+from nnlab.course.batch_norm_gradient import PATH_MISTAKES, input_gradient
 from nnlab.exercises import Slips, numbers
 from nnlab.layers import GroupNorm, LayerNorm, RMSNorm
 
@@ -30,9 +25,6 @@ _GROUPINGS = [((1, 1, 1, 4), 2), ((1, 1, 2, 6), 2), ((2, 1, 2, 4), 2), ((2, 3, 2
             "positions_kept": "Your statistics change from place to place. A group takes in all of H and W.",
             "channels_first": "Your groups are cut as if the channels came right after N. They are last.",
             "interleaved": "Your groups take channels that lie apart. They must be neighbours.",
-            "across_groups": "Your statistics run across the groups, and not over each group's members.",
-            "groups_as_size": "You take groups for the size of a group. It is how many groups there are.",
-            "one_group": "All channels of a sample share your statistics. Each group needs its own.",
             "group_per_channel": "Each channel has statistics of its own. A group must share them.",
         },
         "Layer norm": NORMALIZATION_MISTAKES,
@@ -45,9 +37,9 @@ _GROUPINGS = [((1, 1, 1, 4), 2), ((1, 1, 2, 6), 2), ((2, 1, 2, 4), 2), ((2, 3, 2
 )
 def group_norm(slip: Slips, x: Array, gamma: Array, beta: Array, groups: int, epsilon: float) -> Array:
     N, H, W, C = x.shape
-    groups = slip.pick(groups, groups_as_size=C // groups, one_group=1, group_per_channel=C)
+    groups = slip.pick(groups, group_per_channel=C)
     grouped = x.reshape(N, H, W, groups, C // groups)
-    axes = slip.pick((1, 2, 4), batch_reduced=(0, 1, 2, 4), positions_kept=(4,), across_groups=(1, 2, 3))
+    axes = slip.pick((1, 2, 4), batch_reduced=(0, 1, 2, 4), positions_kept=(4,))
     if slip("interleaved"):
         grouped, axes = x.reshape(N, H, W, C // groups, groups), (1, 2, 3)
     if slip("channels_first"):
@@ -67,9 +59,7 @@ def group_norm(slip: Slips, x: Array, gamma: Array, beta: Array, groups: int, ep
     mistakes={
         "RMS norm": {
             "variance": "You divide by the standard deviation, which measures from the mean. "
-            "The root mean square measures from zero.",
-            "layer_norm": "This is layer norm without beta. RMS norm takes no mean out, above or below.",
-            "root_twice": "You take the root twice. The mean square and ε go under a single root.",
+            "The root mean square measures from zero."
         }
     },
     hints=(
@@ -79,13 +69,7 @@ def group_norm(slip: Slips, x: Array, gamma: Array, beta: Array, groups: int, ep
     ),
 )
 def rms_norm_bug(slip: Slips, x: Array, gamma: Array, epsilon: float) -> Array:
-    if slip("layer_norm"):
-        x = x - x.mean(-1, keepdims=True)
-    mean_square = slip.pick(
-        np.mean(x**2, -1, keepdims=True),
-        variance=x.var(-1, keepdims=True),
-        root_twice=np.sqrt(np.mean(x**2, -1, keepdims=True)),
-    )
+    mean_square = slip.pick(np.mean(x**2, -1, keepdims=True), variance=x.var(-1, keepdims=True))
     return gamma * x / np.sqrt(mean_square + epsilon)
 
 
@@ -101,12 +85,7 @@ def rms_norm_bug(slip: Slips, x: Array, gamma: Array, epsilon: float) -> Array:
             **NORMALIZATION_MISTAKES,
             "batch_statistics": "Your statistics are batch norm's. Layer norm reduces the last axis.",
         },
-        "The backward pass": {
-            **PATH_MISTAKES,
-            **PARAMETER_MISTAKES,
-            "parameters_over_first_axis": "You sum dgamma and dbeta over axis 0, but not the positions.",
-            "parameters_keep_axes": "Your dgamma and dbeta have axes of size 1 that gamma lacks.",
-        },
+        "The backward pass": PATH_MISTAKES,
         "Gamma stays inside": {
             "gamma_outside": "You multiply by gamma last, as batch norm may. "
             "Here gamma varies within a group, so it must multiply dy before the means are taken."
@@ -125,6 +104,6 @@ def layer_norm_backward(slip: Slips, dy: Array, x: Array, gamma: Array, epsilon:
     normalized, deviation = normalized_and_deviation(slip, x, axes, epsilon)
     inside, outside = slip.pick((gamma, 1), gamma_outside=(1, gamma))
     dx = outside * input_gradient(slip, dy, inside, normalized, deviation, axes)
-    shared = slip.pick(other_axes(x, -1), parameters_over_first_axis=(0,))
-    dgamma, dbeta = parameter_gradients(slip, dy, x, normalized, shared, slip("parameters_keep_axes"))
+    shared = other_axes(x, -1)
+    dgamma, dbeta = (dy * normalized).sum(shared), dy.sum(shared)
     return dx, dgamma, dbeta

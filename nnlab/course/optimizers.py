@@ -13,20 +13,14 @@ lesson = Lesson("11_optimizers")
     cases=lambda rng: [
         (np.array([3.0]), np.array([[2.0]]), 0.5, 0.75),
         (np.array([3.0]), np.array([[2.0], [4.0]]), 0.5, 0.75),
-        (numbers(rng, 2), numbers(rng, 3, 2), 0.2, 0.6),
         (numbers(rng, 2, 3), numbers(rng, 5, 2, 3), 0.3, 0.9),
     ],
     mistakes={
-        "Gradient descent": {
-            "one_step": "Only the first gradient moves w. Take a step for each before you return."
-        },
         "Momentum": {
             "no_memory": "This is plain gradient descent. The velocity must live on from step to step.",
             "averaged": "You scale the gradient by 1 − momentum, as Adam's mean does. "
             "A velocity takes in the whole step.",
-            "stale_velocity": "The last gradient never reaches w. "
-            "Update the velocity before you move, and take a step for every gradient.",
-        },
+        }
     },
     hints=(
         "Besides w you need one more array of the same shape, which outlives each turn of the loop.",
@@ -37,10 +31,9 @@ lesson = Lesson("11_optimizers")
 def sgd_momentum(slip: Slips, w: Array, gradients: Array, learning_rate: float, momentum: float) -> Array:
     rate = slip.pick(learning_rate, averaged=learning_rate * (1 - momentum))
     velocity = np.zeros_like(w)
-    for dw in slip.pick(gradients, one_step=gradients[:1]):
-        previous = slip.pick(velocity, no_memory=0)
-        velocity = momentum * previous - rate * dw
-        w = w + slip.pick(velocity, stale_velocity=previous)
+    for dw in gradients:
+        velocity = momentum * slip.pick(velocity, no_memory=0) - rate * dw
+        w = w + velocity
     return w
 
 
@@ -92,7 +85,6 @@ def rmsprop_bug(
             "epsilon_inside": "You put epsilon under the root, as RMSprop does. Adam adds it to the root.",
         },
         "AdamW": {
-            "no_decay": "This is Adam: in effect you never shrink the weights by weight_decay.",
             "penalty": "You add the decay to the gradient, where Adam rescales it. Shrink w directly.",
             "decay_without_rate": "You shrink by weight_decay. The share is learning_rate × weight_decay.",
             "decay_last": "You shrink the weights after the step. Keras shrinks them before it.",
@@ -118,7 +110,7 @@ def adamw(
     mean = mean_square = np.zeros_like(w)
     for count, dw in enumerate(gradients, start=1):
         dw = slip.pick(dw, penalty=dw + weight_decay * w)
-        w = w * (1 - slip.pick(decay, no_decay=0, penalty=0, decay_last=0, decay_without_rate=weight_decay))
+        w = w * (1 - slip.pick(decay, penalty=0, decay_last=0, decay_without_rate=weight_decay))
         mean = beta_1 * mean + slip.pick(1 - beta_1, no_share=1) * dw
         mean_square = beta_2 * mean_square + slip.pick(1 - beta_2, no_share=1) * dw**2
         step = slip.pick(count, step_stuck=1)

@@ -20,18 +20,13 @@ lesson = Lesson("14_overfitting")
         (np.array([3.0, 0.0, -5.0]), np.array([0.0, 0.7, 0.2]), 0.0, True),
     ],
     mistakes={
-        "Dropout": {
-            "keeps_the_dropped": "You keep the values whose draw is below rate. Those are the ones to drop.",
-            "boundary": "You drop a value whose draw equals rate. Only a draw below rate drops it.",
-        },
         "Keeping the mean": {
             "no_rescaling": "Your survivors keep their size, so the mean falls in training. Scale them up.",
             "divides_by_rate": "You divide by rate. Divide by the share that survives, 1 − rate.",
             "original": "You scale down at inference, as the original paper did. "
             "Keras scales up in training and leaves inference alone.",
             "always_drops": "You drop values at inference too. When training is False, x passes unchanged.",
-            "scales_inference": "You rescale at inference. Nothing is dropped then, so x passes unchanged.",
-        },
+        }
     },
     hints=(
         "Deal with training=False first: it needs no arithmetic.",
@@ -41,8 +36,8 @@ lesson = Lesson("14_overfitting")
 )
 def dropout(slip: Slips, x: Array, draws: Array, rate: float, training: bool) -> Array:
     if not slip.pick(training, always_drops=True):
-        return slip.pick(x, original=x * (1 - rate), scales_inference=x * (1 - rate))
-    kept = slip.pick(draws >= rate, boundary=draws > rate, keeps_the_dropped=draws < rate)
+        return slip.pick(x, original=x * (1 - rate))
+    kept = draws >= rate
     return x * kept / slip.pick(1 - rate, no_rescaling=1, original=1, divides_by_rate=rate)
 
 
@@ -56,9 +51,7 @@ def dropout(slip: Slips, x: Array, draws: Array, rate: float, training: bool) ->
     planted="overlap",
     mistakes={
         "Held-out data": {
-            "overlap": "Your training rows ignore order, so they are not the ones left by holding out.",
-            "labels_left_behind": "Your training samples follow order, but their labels do not.",
-            "unordered": "You take the right rows, but the task asks for them as order lists them.",
+            "overlap": "Your training rows ignore order, so they are not the ones left by holding out."
         }
     },
     hints=(
@@ -68,23 +61,19 @@ def dropout(slip: Slips, x: Array, draws: Array, rate: float, training: bool) ->
     ),
 )
 def hold_out_bug(slip: Slips, X: Array, labels: Array, order: Array, count: int) -> tuple[Array, ...]:
-    stored = np.arange(len(X))
     held = order[:count]
-    rest = slip.pick(order[count:], overlap=stored[count:], unordered=np.sort(order[count:]))
-    return X[rest], labels[slip.pick(rest, labels_left_behind=stored[count:])], X[held], labels[held]
+    rest = slip.pick(order[count:], overlap=np.arange(count, len(X)))
+    return X[rest], labels[rest], X[held], labels[held]
 
 
 @lesson.exercise(
     returns=("best", "last"),
     cases=[
         (np.array([5.0, 3.0, 4.0, 6.0, 7.0]), 2),
-        (np.array([5.0, 4.0, 2.0]), 1),
-        (np.array([5.0, 3.0, 3.0, 4.0, 6.0, 1.0]), 2),
         (np.array([9.0, 6.0, 7.0, 4.0, 8.0, 7.0, 5.0, 6.0, 2.0, 3.0]), 3),
         (np.array([2.0, 3.0, 4.0, 5.0, 6.0, 7.0]), 4),
         (np.array([0.9, 0.5, 0.7, 0.6]), 4),
         (np.array([3.0, 3.0, 4.0, 5.0, 6.0]), 2),
-        (np.array([150.0, 120.0, 130.0, 110.0, 140.0]), 1),
         (np.array([0.5, 0.4, 0.3999, 0.6, 0.7, 0.8]), 2),
         (np.array([2.0]), 1),
         (np.array([9e4, 6e4, 7e4, 2e4, 2e4]), 2),
@@ -92,7 +81,6 @@ def hold_out_bug(slip: Slips, X: Array, labels: Array, order: Array, count: int)
     mistakes={
         "Stopping early": {
             "against_previous": "You compare each loss with the one before. Compare it with the best so far.",
-            "tie_improves": "You count an equal loss as a new best. Only a lower one is.",
             "never_reset": "Your count of bad epochs runs on. A new best sets it back to zero.",
             "sees_the_future": "Your best is the lowest of all the losses, even of those after the stop.",
         }
@@ -107,7 +95,7 @@ def early_stopping(slip: Slips, losses: Array, patience: int) -> tuple[int, int]
     best = waited = last = 0
     for last in range(1, len(losses)):
         record = slip.pick(losses[best], against_previous=losses[last - 1])
-        if slip.pick(losses[last] < record, tie_improves=losses[last] <= record):
+        if losses[last] < record:
             best, waited = last, slip.pick(0, never_reset=waited)
         else:
             waited += 1

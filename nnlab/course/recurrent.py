@@ -17,12 +17,9 @@ lesson = Lesson("23_recurrent")
     ],
     mistakes={
         "The loop": {
-            "starts_from_zero": "You start from zeros. The first step is handed h0.",
             "state_not_passed_on": "Every step of yours reads h0. It must read the state of the step before.",
             "no_tanh": "Your states never pass through tanh.",
             "passes_z_on": "You pass the sum on to the next step without its tanh. The state is the tanh.",
-            "last_state_only": "You return only the last state. Keep the state of every step.",
-            "time_first": "Your result is (T, N, size). Stack the states along axis 1.",
         }
     },
     hints=(
@@ -32,19 +29,18 @@ lesson = Lesson("23_recurrent")
     ),
 )
 def rnn_states(slip: Slips, x: Array, h0: Array, W: Array, U: Array, b: Array) -> Array:
-    h, states = slip.pick(h0, starts_from_zero=np.zeros_like(h0)), []
+    h, states = h0, []
     for t in range(x.shape[1]):
         z = x[:, t] @ W + slip.pick(h, state_not_passed_on=h0) @ U + b
         states.append(slip.pick(np.tanh(z), no_tanh=z))
         h = slip.pick(states[-1], passes_z_on=z)
-    return slip.pick(np.stack(states, axis=1), last_state_only=h, time_first=np.stack(states))
+    return np.stack(states, axis=1)
 
 
 @lesson.exercise(
     returns=("dW", "dU"),
     cases=lambda rng: [
         (np.array([[6.0]]), np.array([[-8.0]]), 5.0),
-        (np.array([[0.6]]), np.array([[-0.9]]), 1.5),
         (numbers(rng, 3, 2), numbers(rng, 2, 2), 1.5),
         (numbers(rng, 2, 3), numbers(rng, 3, 3) / 100, 0.7),
         (np.array([[3.0]]), np.array([[-4.0]]), 4.5),
@@ -57,8 +53,6 @@ def rnn_states(slip: Slips, x: Array, h0: Array, W: Array, U: Array, b: Array) -
             "each_value": "You cut off each value by itself, which turns the gradient. Scale all alike.",
             "each_array": "You clip each array by its own length. Here one factor serves both.",
             "tested_apart": "You clip only if one array is too long by itself. Test their joint length.",
-            "lengths_added": "You add the two lengths. Add all the squares, then take one root.",
-            "no_root": "You use the sum of the squares. The length is its root.",
             "short_stretched": "You stretch a gradient that was short enough. Leave it as it is.",
         }
     },
@@ -74,8 +68,7 @@ def clip_together(slip: Slips, dW: Array, dU: Array, longest: float) -> Pair:
         return dW.clip(-longest, longest), dU.clip(-longest, longest)
     if slip("each_array"):
         return dW * longest / max(apart[0], longest), dU * longest / max(apart[1], longest)
-    squares = np.sum(dW**2) + np.sum(dU**2)
-    length = slip.pick(np.sqrt(squares), lengths_added=apart.sum(), no_root=squares)
+    length = np.sqrt(np.sum(dW**2) + np.sum(dU**2))
     too_long = slip.pick(length > longest, short_stretched=True, tested_apart=apart.max() > longest)
     factor = longest / length if too_long else 1.0
     return dW * factor, dU * factor

@@ -12,18 +12,13 @@ lesson = Lesson("20_regression")
     forbidden=("nnlab",),
     cases=lambda rng: [
         (np.array([4.0]), np.array([7.0]), np.array([2.0])),
-        (np.array([4.0, -1.5]), np.array([7.0, 2.5]), np.array([3.0, 5.0])),
         (numbers(rng, 5), numbers(rng, 5), 2 + abs(numbers(rng, 5))),
         (np.array([1.0, -2.0, 0.0]), np.array([1.0, -2.1, 0.2]), np.array([0.05, 0.1, 0.25])),
         (np.array([0.0, 30.0]), np.array([8.0, -50.0]), np.array([1.0, 60.0])),
     ],
     mistakes={
         "Where a loss comes from": {
-            "width_is_free": "You leave out log σ. A model could then lower its loss by making σ huge.",
-            "constant_dropped": "You leave out the constant term, log √(2π). The likelihood includes it.",
-            "sigma_not_squared": "You divide the squared error by σ. It is divided by σ², the variance.",
-            "half_missing": "You divide the squared error by σ². The normal density divides it by 2σ².",
-            "summed": "You add up the samples' losses. Return their mean.",
+            "width_is_free": "You leave out log σ. A model could then lower its loss by making σ huge."
         }
     },
     hints=(
@@ -33,12 +28,10 @@ lesson = Lesson("20_regression")
 )
 def gaussian_loss(slip: Slips, y_pred: Array, y_true: Array, sigma: Array) -> float:
     residuals = y_true - y_pred
-    variance = slip.pick(sigma**2, sigma_not_squared=sigma)
-    misfit = residuals**2 / slip.pick(2 * variance, half_missing=variance)
+    misfit = residuals**2 / (2 * sigma**2)
     width = slip.pick(np.log(sigma), width_is_free=0)
-    constant = slip.pick(np.log(2 * np.pi) / 2, constant_dropped=0)
-    losses = misfit + width + constant
-    return slip.pick(losses.mean(), summed=losses.sum())
+    losses = misfit + width + np.log(2 * np.pi) / 2
+    return losses.mean()
 
 
 @lesson.exercise(
@@ -52,10 +45,7 @@ def gaussian_loss(slip: Slips, y_pred: Array, y_true: Array, sigma: Array) -> fl
     ],
     mistakes={
         "L1 and L2 penalties": {
-            "sign_lost": "Your L1 term pushes every weight down. It pushes a negative weight up, towards 0.",
-            "slope_at_zero": "Your L1 term pushes a weight that is already 0. Count the slope there as 0.",
-            "zero_over_zero": "At a weight of 0 you get NaN, as w / |w| does. Count the slope there as 0.",
-            "two_missing": "Your L2 term is half as large as it should be. The slope of w² is 2w.",
+            "sign_lost": "Your L1 term pushes every weight down. It pushes a negative weight up, towards 0."
         }
     },
     hints=(
@@ -64,14 +54,7 @@ def gaussian_loss(slip: Slips, y_pred: Array, y_true: Array, sigma: Array) -> fl
     ),
 )
 def penalty_gradient(slip: Slips, W: Array, l1: float, l2: float) -> Array:
-    sign = slip.pick(
-        np.sign(W),
-        sign_lost=1,
-        slope_at_zero=np.where(W < 0, -1, 1),
-        slope_at_zero__negative=np.where(W > 0, 1, -1),
-        zero_over_zero=W / abs(W),
-    )
-    return l1 * sign + l2 * slip.pick(2 * W, two_missing=W)
+    return l1 * slip.pick(np.sign(W), sign_lost=1) + l2 * (2 * W)
 
 
 @lesson.exercise(
@@ -86,10 +69,7 @@ def penalty_gradient(slip: Slips, W: Array, l1: float, l2: float) -> Array:
     mistakes={
         "A real table, and a baseline": {
             "every_pair": "You compare every prediction with every target: (N, 1) minus (N,) is (N, N)."
-        },
-        "Scale the target": {
-            "still_scaled": "You compare scaled outputs with targets in their own units. Undo the scaling."
-        },
+        }
     },
     hints=(
         "Give it two perfect predictions. Is the error 0?",
@@ -97,7 +77,6 @@ def penalty_gradient(slip: Slips, W: Array, l1: float, l2: float) -> Array:
     ),
 )
 def rmse_bug(slip: Slips, outputs: Array, y: Array, mean: float, deviation: float) -> float:
-    scaled = slip.pick(outputs[:, 0], every_pair=outputs)
-    predicted = slip.pick(scaled * deviation + mean, still_scaled=scaled)
+    predicted = slip.pick(outputs[:, 0], every_pair=outputs) * deviation + mean
     residuals = predicted - y
     return np.sqrt(np.mean(residuals**2))

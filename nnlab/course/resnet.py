@@ -25,8 +25,7 @@ def _norm_arrays(rng: np.random.Generator, channels: int) -> tuple[Array, ...]:
     mistakes={
         "Two layouts": {
             "channels_last": "Your four arrays line up with the last axis of x, which is W here. "
-            "The channels are on axis 1.",
-            "left_as_nhwc": "Your numbers are right, but in the order N, H, W, C. Move the channels back.",
+            "The channels are on axis 1."
         },
         "The moving statistics": {
             "measures_the_batch": "You measure the statistics of x. Inference uses the stored ones.",
@@ -46,8 +45,7 @@ def batch_norm_nchw(
     shape = slip.pick((-1, 1, 1), channels_last=(-1,))
     gamma, beta, mean, variance = (array.reshape(shape) for array in (gamma, beta, mean, variance))
     normalized = (x - mean) / deviation_of(slip, variance, epsilon)
-    y = gamma * normalized + beta
-    return slip.pick(y, left_as_nhwc=np.moveaxis(y, 1, -1))
+    return gamma * normalized + beta
 
 
 @lesson.exercise(
@@ -58,16 +56,7 @@ def batch_norm_nchw(
         for shape, epsilon in [((1, 1, 2, 2), 0.1), ((1, 2, 4, 3), 0.01), ((3, 2, 5, 4), 0.5)]
     ],
     hard_cases=[(np.full((1, 1, 1, 1), 3.0), *np.array([[-1.0], [2.0], [0.5], [4.0], [0.0]]), 1e-4)],
-    mistakes={
-        "Folding batch norm away": {
-            **DEVIATION_MISTAKES,
-            "bias_dropped": "You leave out the convolution's own bias. The stored mean need not equal it.",
-            "bias_not_scaled": "You add the old bias as it is. The slope multiplies it too.",
-            "mean_not_scaled": "You subtract the mean as it is. The slope multiplies it too.",
-            "scales_the_inputs": "You scale the input channels of W. "
-            "Batch norm acts on the output channels, which are the last axis.",
-        }
-    },
+    mistakes={"Folding batch norm away": DEVIATION_MISTAKES},
     hints=(
         "For one window, the convolution gives z = window @ W + b. Put that into slope * (z − mean) + beta.",
         "Multiply out. What multiplies the window is the new W, and all the rest is the new b.",
@@ -77,9 +66,7 @@ def fold_into_conv(
     slip: Slips, W: Array, b: Array, gamma: Array, beta: Array, mean: Array, variance: Array, epsilon: float
 ) -> Pair:
     slope = gamma / deviation_of(slip, variance, epsilon)
-    folded = W * slip.pick(slope, scales_the_inputs=slope[:, None])
-    bias = slip.pick(b * slope, bias_dropped=0, bias_not_scaled=b)
-    return folded, beta + bias - slip.pick(mean * slope, mean_not_scaled=mean)
+    return W * slope, slope * (b - mean) + beta
 
 
 @lesson.exercise(

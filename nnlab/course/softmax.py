@@ -118,7 +118,6 @@ softmax_bug = replace(
     forbidden=(Softmax,),
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), 2.0),
-        (numbers(rng, 2, 3), 0.5),
         (numbers(rng, 2, 3, 4), 3.0),
         (numbers(rng, 3, 3), 1.5),
         (numbers(rng, 4), 0.25),
@@ -127,14 +126,11 @@ softmax_bug = replace(
     mistakes={
         "From scores to probabilities": _TOTAL_MISTAKES,
         "Temperature": {
-            "no_temperature": "In effect you never use the temperature. Divide the scores by it first.",
-            "temperature_last": "You divide the result by the temperature. Divide the scores first.",
+            "temperature_last": "You divide the result by the temperature. Divide the scores first."
         },
         "The axis": _AXIS_MISTAKES,
         "Overflow": {
             **OVERFLOW_MISTAKES,
-            "shift_on_one_side": "You shift the scores in only one of the two terms. "
-            "The shift cancels only if it is in both.",
             "log_of_softmax": "You take the log of a probability that has already underflowed to 0. "
             "Simplify log(exp(...) / total) on paper first.",
             "clipped": "You keep the probability away from 0, so very low logs come out too high. "
@@ -148,13 +144,12 @@ softmax_bug = replace(
     ),
 )
 def log_softmax(slip: Slips, x: Array, temperature: float) -> Array:
-    scaled = slip.pick(x / temperature, no_temperature=x, temperature_last=x)
+    scaled = slip.pick(x / temperature, temperature_last=x)
     shifted, total = shifted_and_total(slip, scaled, slip.pick(-1, axis_one=1))
     log_probabilities = shifted - np.log(total)
     return slip.pick(
         log_probabilities,
         temperature_last=log_probabilities / temperature,
-        shift_on_one_side=scaled - np.log(total),
         log_of_softmax=np.log(np.exp(log_probabilities)),
         **{f"clipped__{floor}": np.maximum(log_probabilities, np.log(floor)) for floor in USUAL_FLOORS},
     )

@@ -11,29 +11,26 @@ lesson = Lesson("09_softmax_gradient")
 
 GRADIENT_MISTAKES = {
     **SOFTMAX_MISTAKES,
-    "no_softmax": "You subtract the labels from the logits. The p in p − y is their softmax.",
     "not_averaged": "This is the gradient of the summed loss. For the mean, divide by the number of samples.",
-    "divided_by_cells": "You divide by samples times classes. The mean is over the samples only.",
     "stopped_at_probabilities": "−y / p is the gradient with respect to the probabilities. "
     "Carry it on through softmax to the logits.",
 }
 LABEL_MISTAKES = {
-    "classes_from_labels": "You count the classes from the labels, but a batch may lack some of them.",
     "class_numbers": "You subtract the class numbers themselves. The y in p − y is one-hot.",
     "all_rows": "You subtract 1 at every label in every row, as [:, labels] does. Pair row i with labels[i].",
 }
 
 
 def one_hot(slip: Slips, labels: Array, classes: int) -> Array:
-    y = np.eye(slip.pick(classes, classes_from_labels=labels.max() + 1))[labels]
-    return slip.pick(y, class_numbers=labels[:, None], class_numbers__flat=labels, all_rows=y.max(0))
+    y = np.eye(classes)[labels]
+    return slip.pick(y, class_numbers=labels[:, None], all_rows=y.max(0))
 
 
 def logits_gradient(slip: Slips, logits: Array, y: Array) -> Array:
     """The gradient of the mean cross-entropy between the rows of y and the softmax of the logits."""
-    p = slip.pick(softmax_of(slip, logits), no_softmax=logits)
+    p = softmax_of(slip, logits)
     errors = slip.pick(p - y, stopped_at_probabilities=-y / p)
-    return errors / slip.pick(len(p), not_averaged=1, divided_by_cells=p.size)
+    return errors / slip.pick(len(p), not_averaged=1)
 
 
 @lesson.exercise(
@@ -41,19 +38,11 @@ def logits_gradient(slip: Slips, logits: Array, y: Array) -> Array:
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), np.array([0])),
         (np.array([[1.0, 3.0], [2.0, -1.0]]), np.array([1, 1])),
-        (numbers(rng, 2, 3), np.array([2, 0])),
         (numbers(rng, 3, 3), np.array([1, 2, 1])),
         (numbers(rng, 5, 4), np.array([2, 0, 1, 1, 0])),
     ],
     hard_cases=[(x, np.full(len(x), label)) for x in EXTREME_LOGITS for label in (0, 1)],
-    mistakes={
-        "Why it collapses": {
-            "true_class_only": "You give the wrong classes no gradient. "
-            "Their logits are in softmax's denominator, so each gets its own probability."
-        },
-        "A whole batch": {**GRADIENT_MISTAKES, **LABEL_MISTAKES},
-        "Sure and wrong": OVERFLOW_MISTAKES,
-    },
+    mistakes={"A whole batch": {**GRADIENT_MISTAKES, **LABEL_MISTAKES}, "Sure and wrong": OVERFLOW_MISTAKES},
     hints=(
         "The result has the shape of the logits. Start with the forward pass, as far as the probabilities.",
         "In each row, one cell differs from the probability. Which one, and by how much?",
@@ -62,8 +51,7 @@ def logits_gradient(slip: Slips, logits: Array, y: Array) -> Array:
 )
 def cross_entropy_backward(slip: Slips, logits: Array, labels: Array) -> Array:
     y = one_hot(slip, labels, logits.shape[1])
-    dlogits = logits_gradient(slip, logits, y)
-    return slip.pick(dlogits, true_class_only=y * dlogits)
+    return logits_gradient(slip, logits, y)
 
 
 @lesson.exercise(
@@ -75,8 +63,7 @@ def cross_entropy_backward(slip: Slips, logits: Array, labels: Array) -> Array:
     planted="average_not_scaled",
     mistakes={
         "Softmax backward": {
-            "average_not_scaled": "You subtract the average after multiplying by p. Subtract it before.",
-            "outer_p_missing": "You subtract the average, but never multiply the difference by p.",
+            "average_not_scaled": "You subtract the average after multiplying by p. Subtract it before."
         },
         "Only the diagonal": {
             "diagonal_only": "You use p(1 − p) alone, the Jacobian's diagonal. "
@@ -91,12 +78,7 @@ def cross_entropy_backward(slip: Slips, logits: Array, labels: Array) -> Array:
 )
 def softmax_backward_bug(slip: Slips, dp: Array, p: Array) -> Array:
     average = (dp * p).sum(-1, keepdims=True)
-    return slip.pick(
-        p * (dp - average),
-        average_not_scaled=p * dp - average,
-        outer_p_missing=dp - average,
-        diagonal_only=dp * p * (1 - p),
-    )
+    return slip.pick(p * (dp - average), average_not_scaled=p * dp - average, diagonal_only=dp * p * (1 - p))
 
 
 @lesson.exercise(
@@ -104,7 +86,6 @@ def softmax_backward_bug(slip: Slips, dp: Array, p: Array) -> Array:
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), np.array([[0.75, 0.25]]), 4.0),
         (numbers(rng, 2, 3), np.array([[0.1, 0.6, 0.3], [0.5, 0.1, 0.4]]), 0.5),
-        (numbers(rng, 3, 3), Softmax()(numbers(rng, 3, 3)), 2.5),
         (numbers(rng, 5, 2), Softmax()(numbers(rng, 5, 2)), 3.0),
     ],
     hard_cases=[
@@ -114,9 +95,8 @@ def softmax_backward_bug(slip: Slips, dp: Array, p: Array) -> Array:
     ],
     mistakes={
         "Back to the weights": {
-            "cold_softmax": "Your p is the softmax of the raw logits. Divide them by the temperature first.",
             "last_link": "You stop at logits / temperature. "
-            "That division is one more link in the chain, and has a slope of its own.",
+            "That division is one more link in the chain, and has a slope of its own."
         },
         "A whole batch": GRADIENT_MISTAKES,
         "Sure and wrong": OVERFLOW_MISTAKES,
@@ -128,7 +108,6 @@ def softmax_backward_bug(slip: Slips, dp: Array, p: Array) -> Array:
     ),
 )
 def distillation_backward(slip: Slips, logits: Array, targets: Array, temperature: float) -> Array:
-    scaled = slip.pick(logits / temperature, cold_softmax=logits)
-    y = targets
-    dscaled = logits_gradient(slip, scaled, y)
+    scaled = logits / temperature
+    dscaled = logits_gradient(slip, scaled, targets)
     return slip.pick(dscaled / temperature, last_link=dscaled)

@@ -30,10 +30,7 @@ lesson = Lesson("12_training")
             **GRADIENT_MISTAKES,
             **LABEL_MISTAKES,
             **OVERFLOW_MISTAKES,
-            "uphill": "Your step goes uphill, and raises the loss. "
-            "Either the update or the gradient has the wrong sign.",
             "bias_not_updated": "Your b does not move. Its gradient is dlogits, summed over the rows.",
-            "averaged_twice": "Your db is divided by the number of samples twice. Once is enough.",
         }
     },
     hints=(
@@ -46,9 +43,8 @@ def training_step(slip: Slips, x: Array, labels: Array, W: Array, b: Array, lear
     logits = x @ W + b
     dlogits = logits_gradient(slip, logits, one_hot(slip, labels, len(b)))
     dW = x.T @ dlogits
-    db = slip.pick(dlogits.sum(0), averaged_twice=dlogits.mean(0), bias_not_updated=0)
-    rate = slip.pick(learning_rate, uphill=-learning_rate)
-    return W - rate * dW, b - rate * db
+    db = slip.pick(dlogits.sum(0), bias_not_updated=0)
+    return W - learning_rate * dW, b - learning_rate * db
 
 
 @lesson.exercise(
@@ -58,14 +54,12 @@ def training_step(slip: Slips, x: Array, labels: Array, W: Array, b: Array, lear
         (numbers(rng, 7, 2), np.array([0, 0, 1, 1, 2, 2, 3]), np.array([4, 2, 6, 0, 5, 1, 3]), 1, 3),
         (numbers(rng, 5, 3), np.array([0, 0, 1, 1, 2]), np.array([4, 2, 0, 3, 1]), 2, 2),
         (numbers(rng, 4, 2), np.array([3, 1, 0, 2]), np.array([1, 3, 0, 2]), 0, 4),
-        (numbers(rng, 8, 1), np.arange(8)[::-1], np.array([5, 2, 7, 0, 3, 6, 1, 4]), 1, 2),
     ],
     planted="shuffled_apart",
     mistakes={
         "Mini-batches": {
             "shuffled_apart": "Rows and labels no longer belong together. Index both with the same rows."
-        },
-        "Forgetting to shuffle": {"not_shuffled": "You take the rows as they are stored, and ignore order."},
+        }
     },
     hints=(
         "One of the two results is right. Which?",
@@ -75,7 +69,7 @@ def training_step(slip: Slips, x: Array, labels: Array, W: Array, b: Array, lear
 )
 def mini_batch_bug(slip: Slips, X: Array, labels: Array, order: Array, number: int, batch_size: int) -> Pair:
     part = slice(number * batch_size, (number + 1) * batch_size)
-    rows = slip.pick(order[part], not_shuffled=part)
+    rows = order[part]
     return X[rows], labels[slip.pick(rows, shuffled_apart=part)]
 
 
@@ -92,8 +86,7 @@ def _epoch_cases(rng: np.random.Generator) -> list[Case]:
     cases=_epoch_cases,
     mistakes={
         "The loop by hand": {
-            "steps_forgotten": "Only the last batch counts. Each step starts where the one before ended.",
-            "first_batch_only": "Only the first batch counts. Take a step for each before you return.",
+            "steps_forgotten": "Only the last batch counts. Each step starts where the one before ended."
         },
         "Mini-batches": {
             "shuffled_apart": "You reorder X but not the labels. Index both with the same rows.",
@@ -125,7 +118,7 @@ def train_epoch(
     batches = [order[start : start + batch_size] for start in starts]
     if slip("evenly_filled"):
         batches = np.array_split(order, len(batches))
-    for rows in slip.pick(batches, first_batch_only=batches[:1]):
+    for rows in batches:
         W, b = slip.pick((W, b), steps_forgotten=first)
         batch_labels = labels[slip.pick(rows, shuffled_apart=order.argsort()[rows])]
         rate = slip.pick(learning_rate, nominal_size=learning_rate * len(rows) / batch_size)

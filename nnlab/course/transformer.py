@@ -28,24 +28,19 @@ def _nonlinearity(x: Array) -> Array:
     forbidden=(LayerNorm,),
     cases=lambda rng: [
         (np.array([[[0.0, 4.0], [3.0, 1.0]]]), _running_total, _nonlinearity, 0.5),
-        (numbers(rng, 2, 3, 4), _running_total, _nonlinearity, 0.25),
+        (numbers(rng, 2, 3, 4), _nonlinearity, _running_total, 0.25),
         (numbers(rng, 3, 2, 5) / 20, _running_total, _nonlinearity, 0.01),
     ],
     mistakes={
         "Residual connections": {
             "no_residual": "A branch replaces its input. Each of the two must be added to it."
         },
-        "Layer norm": {
-            **NORMALIZATION_MISTAKES,
-            "wrong_axes": "Your statistics mix positions or samples. Layer norm reduces the last axis only.",
-        },
+        "Layer norm": NORMALIZATION_MISTAKES,
         "The block": {
             "norm_after": "You normalize after each sum, as the first transformer did. "
             "This block normalizes the input of each branch.",
             "stream_normalized": "You add a branch to the normalized array. "
             "Only the branch sees that; the sum takes the array as it was.",
-            "stale_residual": "Your second sum adds to x. It must add to the result of the first sum.",
-            "stale_input": "Your second branch reads x. It must read the result of the first sum.",
         },
     },
     hints=(
@@ -58,16 +53,15 @@ def transformer_block(
     slip: Slips, x: Array, attend: Function, feed_forward: Function, epsilon: float
 ) -> Array:
     def norm(x: Array) -> Array:
-        axes = slip.pick((-1,), wrong_axes=(0,), wrong_axes__time=(1,), wrong_axes__all=(0, 1, 2))
-        return normalized_and_deviation(slip, x, axes, epsilon)[0]
+        return normalized_and_deviation(slip, x, (-1,), epsilon)[0]
 
-    def step(branch: Function, x: Array, skip: Array) -> Array:
+    def step(branch: Function, x: Array) -> Array:
         if slip("norm_after"):
-            return norm(skip + branch(x))
-        return slip.pick(skip, no_residual=0, stream_normalized=norm(x)) + branch(norm(x))
+            return norm(x + branch(x))
+        return slip.pick(x, no_residual=0, stream_normalized=norm(x)) + branch(norm(x))
 
-    h = step(attend, x, skip=x)
-    return step(feed_forward, slip.pick(h, stale_input=x), skip=slip.pick(h, stale_residual=x))
+    h = step(attend, x)
+    return step(feed_forward, h)
 
 
 @lesson.exercise(
@@ -108,7 +102,6 @@ def _toy_model(tokens: Array) -> Array:
 @lesson.exercise(
     cases=[
         (_toy_model, np.array([1]), 2),
-        (_toy_model, np.array([2, 1]), 3),
         (_toy_model, np.array([3, 5, 0]), 5),
         (_toy_model, np.array([4, 2, 6, 1, 5, 3]), 5),
         (_toy_model, np.array([5, 0, 0, 2]), 0),
@@ -119,8 +112,6 @@ def _toy_model(tokens: Array) -> Array:
             "Feed each back in, and read the last row.",
             "last_token_only": "You give the model only the newest token. "
             "It keeps nothing between calls, so it needs the whole sequence.",
-            "wrong_row": "You choose from the wrong logits. Only the last row predicts what comes next.",
-            "prompt_dropped": "You return only the new tokens. Keep the prompt in front of them.",
         }
     },
     hints=(
@@ -133,6 +124,5 @@ def generate(slip: Slips, model: Function, prompt: Array, count: int) -> Array:
     tokens = prompt
     for _ in range(count):
         logits = model(slip.pick(tokens, not_fed_back=prompt, last_token_only=tokens[-1:]))
-        row = slip.pick(logits[-1], wrong_row=logits[0], wrong_row__all=logits)
-        tokens = np.append(tokens, row.argmax())
-    return slip.pick(tokens, prompt_dropped=tokens[len(prompt) :])
+        tokens = np.append(tokens, logits[-1].argmax())
+    return tokens

@@ -46,10 +46,7 @@ def _stacks(rng: np.random.Generator) -> list[Case]:
     cases=lambda rng: [*_stacks(rng), (np.array([[1.0], [2.0]]), np.array([[[-3.0]], [[2.0]]]))],
     mistakes={
         "Measuring the signal": _RMS_MISTAKES,
-        "Layer by layer": {
-            **_LAYER_MISTAKES,
-            "includes_input": "Your list starts with the RMS of x. Give one RMS for each layer's output.",
-        },
+        "Layer by layer": _LAYER_MISTAKES,
     },
     hints=(
         "Loop over the weights, and let each layer's output become the next layer's x.",
@@ -58,7 +55,7 @@ def _stacks(rng: np.random.Generator) -> list[Case]:
     ),
 )
 def signal_sizes(slip: Slips, x: Array, weights: Array) -> Array:
-    sizes = slip.pick([], includes_input=[np.sqrt(np.mean(x**2))])
+    sizes = []
     for W in weights:
         y, rms = _layer(slip, x, W)
         sizes.append(rms)
@@ -75,9 +72,7 @@ def signal_sizes(slip: Slips, x: Array, weights: Array) -> Array:
     planted="wrong_axis",
     mistakes={
         "Normalizing between the layers": {
-            "wrong_axis": "Your statistics mix different neurons. Each neuron gets its own, over the batch.",
-            "mean_axis": "Your variance runs over the batch, but your mean still mixes the neurons.",
-            "variance_axis": "Your mean runs over the batch, but your variance still mixes the neurons.",
+            "wrong_axis": "Your statistics mix different neurons. Each neuron gets its own, over the batch."
         }
     },
     hints=(
@@ -88,8 +83,8 @@ def signal_sizes(slip: Slips, x: Array, weights: Array) -> Array:
 )
 def hidden_layer_bug(slip: Slips, x: Array, W: Array, epsilon: float) -> Array:
     product = x @ W
-    centered = product - product.mean(slip.pick(0, wrong_axis=1, mean_axis=1), keepdims=True)
-    variance = np.mean(centered**2, slip.pick(0, wrong_axis=1, variance_axis=1), keepdims=True)
+    centered = product - product.mean(slip.pick(0, wrong_axis=1), keepdims=True)
+    variance = np.mean(centered**2, slip.pick(0, wrong_axis=1), keepdims=True)
     return np.maximum(centered / np.sqrt(variance + epsilon), 0)
 
 

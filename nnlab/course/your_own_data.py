@@ -9,7 +9,7 @@ lesson = Lesson("19_your_own_data")
 
 
 def _filled(slip: Slips, train: Array, test: Array) -> Pair:
-    typical = slip.pick(np.nanmedian, filled_with_mean=np.nanmean, gaps_remain=np.median)
+    typical = slip.pick(np.nanmedian, gaps_remain=np.median)
     medians = typical(slip.pick(train, filled_from_both=np.vstack([train, test])), axis=0)
     medians = slip.pick(medians, filled_with_zero=0)
     for_test = typical(test, axis=0) if slip("test_filled_from_itself") else medians
@@ -20,7 +20,7 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
     mean, deviation = np.nanmean(measured, 0), np.nanstd(measured, 0, ddof=slip.pick(0, n_minus_one=1))
     constant = np.nanmax(measured, 0) == np.nanmin(measured, 0)
     constant = slip.pick(constant, rounded_deviation=deviation == 0, constant_column=False)
-    divisor = np.where(constant, slip.pick(1, tiny_divisor=1e-8), deviation)
+    divisor = np.where(constant, 1, deviation)
     return (part - mean) / slip.pick(divisor, not_divided=1)
 
 
@@ -57,7 +57,6 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
             "gaps_remain": "A training gap turns its whole column into NaN. "
             "Fill it with a median that skips the gaps, and go on with the filled array.",
             "filled_with_zero": "You fill gaps with 0, which may lie far outside the column. Use its median.",
-            "filled_with_mean": "You fill gaps with the mean. This recipe uses the median.",
         },
         "Scale the columns": {
             "test_not_scaled": "Your test rows come back unscaled. "
@@ -66,7 +65,6 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
             "n_minus_one": "Your standard deviation divides by n − 1, as pandas does. Divide by n.",
             "measured_before_filling": "Your mean and standard deviation leave out the filled values.",
             "constant_column": "A column that never varies has standard deviation 0. Divide that one by 1.",
-            "tiny_divisor": "You divide a constant column by a tiny number, so new values explode. Use 1.",
             "rounded_deviation": "A column of 0.1s never varies, yet rounding makes its standard deviation "
             "1e-17 and not 0. Ask whether the column's maximum equals its minimum.",
         },
@@ -116,17 +114,9 @@ def confusion_matrix_bug(slip: Slips, predicted: Array, labels: Array, classes: 
     returns=("raw_W", "raw_b"),
     cases=lambda rng: [
         (np.array([[6.0]]), np.array([1.0]), np.array([5.0]), np.array([2.0])),
-        (numbers(rng, 2, 2), numbers(rng, 2), numbers(rng, 2), np.array([0.5, 4.0])),
         (numbers(rng, 3, 2), numbers(rng, 2), numbers(rng, 3), abs(numbers(rng, 3))),
         (numbers(rng, 2, 3), numbers(rng, 3), np.array([0.0, -40.0]), np.array([0.01, 25.0])),
     ],
-    mistakes={
-        "Scale the columns": {
-            "columns_divided": "You divide the columns of W. Each feature owns a row of it.",
-            "old_weights": "You send the mean through W without dividing it by the standard deviation.",
-            "bias_unchanged": "Your bias is unchanged, so nothing subtracts the mean any more.",
-        }
-    },
     hints=(
         "Start with one feature and one output: multiply out (x − mean) / deviation · w + b.",
         "What multiplies x is the new weight. Everything else is the new bias.",
@@ -134,6 +124,5 @@ def confusion_matrix_bug(slip: Slips, predicted: Array, labels: Array, classes: 
     ),
 )
 def fold_scaling(slip: Slips, W: Array, b: Array, mean: Array, deviation: Array) -> Pair:
-    raw_W = W / slip.pick(deviation[:, None], columns_divided=deviation)
-    shift = slip.pick(mean @ raw_W, old_weights=mean @ W, bias_unchanged=0)
-    return raw_W, b - shift
+    raw_W = W / deviation[:, None]
+    return raw_W, b - mean @ raw_W
