@@ -71,9 +71,7 @@ def two_layers_bug(slip: Slips, x: Array, W1: Array, b1: Array, W2: Array, b2: A
     mistakes={
         "A curve from ReLUs": {
             "slopes_for_changes": "You return each segment's slope. "
-            "Earlier ReLUs stay switched on, so a weight is the change in slope.",
-            "first_weight_missing": "The first weight is missing or wrong. "
-            "Left of the first knot the slope is 0, so it is the whole first slope.",
+            "Earlier ReLUs stay switched on, so a weight is the change in slope."
         }
     },
     hints=(
@@ -84,6 +82,4 @@ def two_layers_bug(slip: Slips, x: Array, W1: Array, b1: Array, W2: Array, b2: A
 )
 def bend_weights(slip: Slips, knots: Array, heights: Array) -> Array:
     slopes = np.diff(heights) / np.diff(knots)
-    return slip.pick(
-        np.diff(slopes, prepend=0), slopes_for_changes=slopes, first_weight_missing=np.diff(slopes)
-    )
+    return slip.pick(np.diff(slopes, prepend=0), slopes_for_changes=slopes)

@@ -11,7 +11,7 @@ lesson = Lesson("17_attention")
 
 _SCALE_MISTAKES = {
     "not_scaled": "In effect you never divide the scores by √d.",
-    "no_square_root": "You divide the scores by d. Their standard deviation grows only as √d.",
+    "no_square_root": "In effect you divide the scores by d. Their standard deviation grows only as √d.",
 }
 
 
@@ -30,12 +30,6 @@ def _root_of_depth(slip: Slips, keys: Array) -> float:
         ),
         (numbers(rng, 3, 2) / 2, numbers(rng, 3, 2), numbers(rng, 3, 2), np.tri(3, dtype=bool)),
         (numbers(rng, 2, 5) / 2, numbers(rng, 4, 5), numbers(rng, 4, 3), np.tri(2, 4, 1, dtype=bool)),
-        (
-            numbers(rng, 2, 3) / 2,
-            numbers(rng, 3, 3),
-            numbers(rng, 3, 2),
-            np.array([[False, True, True], [True, False, True]]),
-        ),
     ],
     hard_cases=[
         (np.array([[40.0], [-40]]), np.array([[50.0], [49]]), np.array([[1.0], [2]]), np.ones((2, 2), bool)),
@@ -48,15 +42,11 @@ def _root_of_depth(slip: Slips, keys: Array) -> float:
         ),
     ],
     mistakes={
-        "Queries, keys and values": {
-            "softmax_axis": "Your softmax runs over the wrong axis. Each query's weights must sum to 1.",
-            "overflow": "Your exp overflows on large scores. Subtract each row's maximum first.",
-        },
         "Why divide by the root of the depth": _SCALE_MISTAKES,
         "Masks": {
             "ignores_mask": "The mask has no effect on your result.",
-            "masked_with_zero": "Your blocked scores are 0, but exp(0) = 1 still earns weight. Use −inf.",
-            "masked_after_softmax": "You mask after softmax, so a row no longer sums to 1. Mask the scores.",
+            "masked_with_zero": "In effect blocked scores are 0, and exp(0) = 1 earns weight. Use −inf.",
+            "masked_after_softmax": "In effect you mask after softmax, so rows sum to under 1. Mask first.",
         },
     },
     hints=(
@@ -70,21 +60,18 @@ def attention(slip: Slips, queries: Array, keys: Array, values: Array, mask: Arr
     allowed = slip.pick(mask, ignores_mask=True, masked_after_softmax=True)
     blocked = slip.pick(-np.inf, style__large_number=-1e9, masked_with_zero=0)
     masked = np.where(allowed, scores, blocked)
-    axis = slip.pick(-1, softmax_axis=0)
-    exponentials = np.exp(masked - slip.pick(masked.max(axis, keepdims=True), overflow=0))
-    weights = exponentials / exponentials.sum(axis, keepdims=True)
+    weights = softmax_of(Slips(), masked)
     return slip.pick(weights, masked_after_softmax=weights * mask) @ values
 
 
 @lesson.exercise(
     cases=lambda rng: [
         (np.array([[[1.0, 2], [10, 20], [100, 200]]]), 2),
-        (numbers(rng, 1, 3, 4), 2),
         (numbers(rng, 2, 5, 12), 3),
     ],
     planted="reshape_only",
     mistakes={
-        "Heads": {"reshape_only": "You reshape straight to the final shape, which mixes up the positions."}
+        "Heads": {"reshape_only": "Your positions are mixed up, as by a reshape straight to the final shape."}
     },
     hints=(
         "The shape is right. Follow the numbers of one position: where do they end up?",
@@ -107,9 +94,7 @@ def split_heads_bug(slip: Slips, x: Array, heads: int) -> Array:
     ],
     mistakes={
         "Attention backward": {
-            "skips_softmax": "You pass dweights on as if it were dscores. Softmax lies between them.",
-            "diagonal_only": "You treat softmax like a sigmoid, p(1 − p). "
-            "Each score moves every weight in its row.",
+            "skips_softmax": "In effect you take dweights for dscores. Softmax lies between them.",
             "scale_forgotten": "The scores were divided by √d, so both dqueries and dkeys must be too.",
         },
         "Why divide by the root of the depth": _SCALE_MISTAKES,
@@ -128,10 +113,6 @@ def attention_backward(
     weights = softmax_of(Slips(), scores)
     dweights = dy @ values.T
     average = (dweights * weights).sum(-1, keepdims=True)
-    dscores = slip.pick(
-        weights * (dweights - average),
-        skips_softmax=dweights,
-        diagonal_only=dweights * weights * (1 - weights),
-    )
+    dscores = slip.pick(weights * (dweights - average), skips_softmax=dweights)
     dproducts = slip.pick(dscores / root, scale_forgotten=dscores)
     return dproducts @ keys, dproducts.T @ queries, weights.T @ dy

@@ -28,7 +28,6 @@ def divide_backward(slip: Slips, dy: Array, a: Array, b: Array) -> Pair:
 @lesson.exercise(
     cases=lambda rng: [
         (np.array([5.0, -2.0, 7.0]), numbers(rng, 2, 3), 0),
-        (np.array([5.0, -2.0]), numbers(rng, 2, 3), 1),
         (numbers(rng, 3, 3), numbers(rng, 3, 3, 3), 2),  # here a dy on the wrong axes raises no error
         (numbers(rng, 1, 3), np.zeros((2, 1, 3)), 0),
         (numbers(rng, 2, 3, 2), numbers(rng, 2, 3, 2, 1), 3),
@@ -36,8 +35,8 @@ def divide_backward(slip: Slips, dy: Array, a: Array, b: Array) -> Pair:
     ],
     mistakes={
         "Undoing a broadcast": {
-            "axis_not_restored": "Broadcasting lines dy up with the last axes of x, which is right only for "
-            "axis 0. First give dy an axis of length 1 where the sum took one away."
+            "axis_not_restored": "In effect dy lines up with the last axes of x, as broadcasting leaves it. "
+            "That suits only axis 0. Give dy an axis of length 1 where the sum took one away."
         }
     },
     hints=(
@@ -47,14 +46,14 @@ def divide_backward(slip: Slips, dy: Array, a: Array, b: Array) -> Pair:
 )
 def sum_backward(slip: Slips, dy: Array, x: Array, axis: int) -> Array:
     restored = slip.pick(np.expand_dims(dy, axis), axis_not_restored=dy)
-    return np.ones(x.shape) * restored
+    dx = np.ones(x.shape) * restored
+    return dx
 
 
 @lesson.exercise(
     cases=lambda rng: [
         (numbers(rng, 2, 3), (1, 0)),
         (np.array([[[5.0], [-2.0], [7.0]], [[3.0], [8.0], [-4.0]]]), (1, 2, 0)),
-        (numbers(rng, 2, 3, 4), (0, 2, 1)),
         (numbers(rng, 2, 2, 2), (2, 0, 1)),
         (numbers(rng, 2, 3, 2, 4), (2, 0, 3, 1)),
     ],

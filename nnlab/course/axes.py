@@ -18,8 +18,8 @@ lesson = Lesson("00_axes")
     ],
     mistakes={
         "Keeping the axis": {
-            "no_keepdims": "Your totals have lost the reduced axis, so they line up with the wrong cells. "
-            "Keep it with keepdims=True."
+            "no_keepdims": "In effect your totals line up with the wrong cells, as they do once the reduced "
+            "axis is lost. Keep it with keepdims=True."
         }
     },
     hints=(
@@ -67,9 +67,8 @@ def forecast_error_bug(slip: Slips, forecast: Array, sold: Array) -> float:
     ],
     mistakes={
         "Every pair, on purpose": {
-            "rows_paired": "You pair row i of a with row i of b only. "
-            "For every pair, the two sets of points need different axes.",
-            "no_root": "Your distances are still squared. Take the square root, with np.sqrt or ** 0.5.",
+            "rows_paired": "In effect you pair row i of a with row i of b only. For every pair, the two sets "
+            "of points need different axes."
         }
     },
     hints=(
@@ -81,4 +80,4 @@ def forecast_error_bug(slip: Slips, forecast: Array, sold: Array) -> float:
 def distances(slip: Slips, a: Array, b: Array) -> Array:
     differences = slip.pick(a[:, None], rows_paired=a) - b
     squared = np.sum(differences**2, axis=-1)
-    return slip.pick(np.sqrt(squared), no_root=squared)
+    return np.sqrt(squared)

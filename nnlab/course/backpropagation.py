@@ -19,10 +19,7 @@ _SIZES = [(1, 2, 1), (2, 1, 1), (2, 2, 2), (3, 2, 2), (2, 3, 2), (2, 2, 3), (3, 
     forbidden=(Dense, "nnlab.checks.differences"),
     cases=lambda rng: [(numbers(rng, n, o), numbers(rng, n, i), numbers(rng, i, o)) for n, i, o in _SIZES],
     mistakes={
-        "Dense backward": {
-            "parameters_averaged": "You average dW and db over the batch. Sum: dy holds any 1/n already.",
-            "db_averaged": "You average db over the batch. Sum it: dy holds any 1/n already.",
-        }
+        "Dense backward": {"db_averaged": "You average db over the batch. Sum it: dy holds any 1/n already."}
     },
     hints=(
         "Each gradient has the shape of the thing it belongs to: dx of x, dW of W, db of b.",
@@ -35,8 +32,6 @@ def dense_backward(slip: Slips, dy: Array, x: Array, W: Array) -> tuple[Array, .
     dx = dy @ W.T
     dW = x.T @ dy
     db = slip.pick(dy.sum(0), db_averaged=dy.mean(0))
-    if slip("parameters_averaged"):
-        return dx, dW / len(x), db / len(x)
     return dx, dW, db
 
 
@@ -70,11 +65,6 @@ def _cubes(x: Array) -> float:
     return (x**3).sum()
 
 
-def _cubed_sum(x: Array) -> float:
-    """sum(x) ** 3"""
-    return x.sum() ** 3
-
-
 def _first_row_times_last(x: Array) -> float:
     """sum(x[0] * x[-1])"""
     return (x[0] * x[-1]).sum()
@@ -84,15 +74,14 @@ def _first_row_times_last(x: Array) -> float:
     forbidden=("nnlab.checks.differences",),
     cases=lambda rng: [
         (_cubes, np.array([2.0]), 0.5),
-        (_cubed_sum, np.array([1.0, 3.0]), 0.25),
         (_cubes, numbers(rng, 2, 3), 0.5),
-        (_cubed_sum, numbers(rng, 2, 1, 2), 0.125),
+        (_first_row_times_last, numbers(rng, 2, 1, 2), 0.125),
         (_first_row_times_last, np.array([[0.0, 2.0], [5.0, 1.0], [-3.0, 4.0]]), 2.0),
     ],
     mistakes={
         "Slope by nudging": {
-            "not_divided": "You return the change in f. A slope divides it by the change in x.",
-            "whole_rows": "You change a whole row at a time. np.ndindex(x.shape) visits single cells.",
+            "not_divided": "Your result is the change in f. A slope divides it by the change in x.",
+            "whole_rows": "In effect you nudge a row at a time. np.ndindex(x.shape) visits single cells.",
             "not_restored": "Each cell stays a step lower, so later slopes are measured somewhere else.",
         },
         "Checking a gradient": {

@@ -24,18 +24,18 @@ SETTINGS = [
 ]
 DEVIATION_MISTAKES = {
     "no_root": "In effect you divide by variance + ε. Divide by its square root.",
-    "epsilon_outside_root": "You add ε after the square root. It goes inside: sqrt(variance + ε).",
+    "epsilon_outside_root": "In effect you add ε after the root. It goes inside: sqrt(variance + ε).",
     "epsilon_ignored": "In effect you never add the epsilon argument to the variance.",
 }
 _VARIANCE_MISTAKES = {
     "not_centered": "In effect you never subtract the mean from x before you divide.",
     "n_minus_one": "Your variance divides by n − 1; a normalization layer divides by n.",
-    "root_twice": "You take the root of the standard deviation, which is a root already. Use the variance.",
+    "root_twice": "In effect you divide by sqrt(standard deviation + ε). The variance goes under the root.",
 }
 NORMALIZATION_MISTAKES = _VARIANCE_MISTAKES | DEVIATION_MISTAKES
 AXIS_MISTAKES = {
     "ignores_axes": "You always reduce the same axes, whatever the axes argument says.",
-    "kept_axes": "You reduce the other axes. axes lists those to average over, not those to keep.",
+    "kept_axes": "In effect you reduce the other axes. axes lists those to average over, not to keep.",
 }
 
 
@@ -68,7 +68,7 @@ def parameter(rng: np.random.Generator, shape: tuple[int, ...], axes: Axes) -> A
 
 
 @lesson.exercise(
-    forbidden=(BatchNorm,),
+    forbidden=(BatchNorm, "take_apart", "tf_batch_norm"),
     cases=lambda rng: [
         (np.array([[0.0], [4.0]]), np.array([[1.0]]), np.array([[0.0]]), (0,), 1e-5),
         (np.array([[1.0], [7.0]]), np.array([[2.0]]), np.array([[3.0]]), (0,), 16.0),
@@ -91,8 +91,8 @@ def parameter(rng: np.random.Generator, shape: tuple[int, ...], axes: Axes) -> A
         },
         "Choosing the axes": {
             **AXIS_MISTAKES,
-            "missing_keepdims": "Your mean or variance has lost its reduced axes, and lines up with the "
-            "wrong axes of x. Use keepdims=True.",
+            "missing_keepdims": "In effect your mean or variance lines up with the wrong axes of x, as it "
+            "does once its reduced axes are lost. Use keepdims=True.",
         },
         "Epsilon": DEVIATION_MISTAKES,
     },

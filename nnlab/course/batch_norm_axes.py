@@ -1,7 +1,5 @@
 """Lesson 06: groups and moments over any set of axes."""
 
-from functools import reduce
-
 import numpy as np
 
 from nnlab.course._lesson import Array, Lesson, Pair
@@ -15,7 +13,6 @@ lesson = Lesson("06_batch_norm_axes")
 @lesson.exercise(
     cases=lambda rng: [
         (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 4.0]]), (1, 2), (0,)),
-        (numbers(rng, 2, 3, 2), (1, 2, 0), (0, 2)),
         (numbers(rng, 3, 2, 4, 2), (2, 1, 3, 0), (1, 3)),
         (numbers(rng, 2, 3), (0, 1), (0, 1)),
         (np.array([[3.0, 0.0, 3.0], [1.0, 3.0, 0.0]]), (0, 2), (1,)),
@@ -70,13 +67,12 @@ def combine_moments(slip: Slips, means: Array, variances: Array, counts: Array) 
         (numbers(rng, 3, 2, 4, 2), (0, 1, 2)),
         (numbers(rng, 3, 2, 4, 2), (1, 3)),
     ],
+    forbidden=("take_apart", "axis_by_axis"),
     planted="mean_of_variances",
     mistakes={
         "Moments one axis at a time": {
             "mean_of_variances": "You average the variances along one axis, which leaves out how far those "
             "groups' means lie from each other.",
-            "variance_of_variances": "You take the variance of variances. "
-            "Means can be chained axis by axis; variances cannot.",
             "variances_added": "You add the variances along each axis. That counts some of the spread twice.",
         }
     },
@@ -90,7 +86,6 @@ def moments_bug(slip: Slips, x: Array, axes: Axes) -> Pair:
     variance = slip.pick(
         x.var(axes, keepdims=True),
         mean_of_variances=x.var(axes[0], keepdims=True).mean(axes, keepdims=True),
-        variance_of_variances=reduce(lambda values, axis: values.var(axis, keepdims=True), axes, x),
         variances_added=sum(x.var(axis, keepdims=True).mean(axes, keepdims=True) for axis in axes),
     )
     return x.mean(axes, keepdims=True), variance

@@ -25,10 +25,9 @@ PATH_MISTAKES = {
     "direct_path_only": "Your dx treats the mean and the variance as constants, but both depend on x.",
     "no_mean_path": "Your dx lacks the path through the mean.",
     "no_variance_path": "Your dx lacks the path through the variance.",
-    "paths_summed": "Your paths through the mean and the variance are sums. Each must be divided by n.",
+    "paths_summed": "In effect your paths through the mean and the variance are sums. Divide each by n.",
     "wrong_n": "Your n is not the number of values in each mean, the product of the reduced axes' sizes.",
-    "dx_without_deviation": "Your dx is never divided by the standard deviation.",
-    "dx_without_gamma": "Your dx leaves gamma out. dy passes through it first.",
+    "dx_without_deviation": "In effect your dx is never divided by the standard deviation.",
 }
 
 
@@ -37,7 +36,7 @@ def input_gradient(
 ) -> Array:
     """The three paths from x to y: direct, through the mean, and through the variance."""
     n = slip.pick(dy.size // deviation.size, wrong_n=len(dy), wrong_n__all=dy.size, paths_summed=1)
-    dnormalized = slip.pick(dy * gamma, dx_without_gamma=dy)
+    dnormalized = dy * gamma
     through_mean = dnormalized.sum(axes, keepdims=True) / n
     through_variance = normalized * (dnormalized * normalized).sum(axes, keepdims=True) / n
     corrected = slip.pick(
@@ -61,16 +60,10 @@ def _cases(rng: np.random.Generator) -> list[Case]:
 
 @lesson.exercise(
     returns=("dx", "dgamma", "dbeta"),
-    forbidden=(BatchNorm, "nnlab.checks.differences"),
+    forbidden=(BatchNorm, "nnlab.checks.differences", "backward"),
     cases=_cases,
     hard_cases=[(np.array([[1.0], [-2.0]]), np.array([[5.0], [5.0]]), np.array([[2.0]]), (0,), 0.01)],
-    mistakes={
-        "Gamma and beta": {
-            "parameters_averaged": "You average dgamma and dbeta. A shared parameter collects a sum."
-        },
-        "Node by node": {**NORMALIZATION_MISTAKES, **PATH_MISTAKES},
-        "All 15 sets": AXIS_MISTAKES,
-    },
+    mistakes={"Node by node": {**NORMALIZATION_MISTAKES, **PATH_MISTAKES}, "All 15 sets": AXIS_MISTAKES},
     hints=(
         "Redo the forward pass as far as the normalized x. dgamma and dbeta are then one sum each.",
         "x reaches the output by three paths: directly, through the mean, and through the variance.",
@@ -83,8 +76,7 @@ def batch_norm_backward(
     axes = pick_axes(slip, x, axes)
     normalized, deviation = normalized_and_deviation(slip, x, axes, epsilon)
     dx = input_gradient(slip, dy, gamma, normalized, deviation, axes)
-    collect = slip.pick(np.sum, parameters_averaged=np.mean)
-    dgamma, dbeta = collect(dy * normalized, axes, keepdims=True), collect(dy, axes, keepdims=True)
+    dgamma, dbeta = (dy * normalized).sum(axes, keepdims=True), dy.sum(axes, keepdims=True)
     return dx, dgamma, dbeta
 
 

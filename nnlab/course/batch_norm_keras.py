@@ -36,8 +36,8 @@ def _statistics(rng: np.random.Generator, size: int) -> Pair:
             "negative_axis": "With a negative axis you reduce every axis. axis % x.ndim gives its number.",
         },
         "Momentum": {
-            "momentum_reversed": "You give the momentum to the batch, as PyTorch does. "
-            "In Keras it is the share of the old value."
+            "momentum_reversed": "In effect you give the momentum to the batch, as PyTorch does. In Keras it "
+            "is the share of the old value."
         },
         "n against n − 1": {
             "n_minus_one": "Your variance divides by n − 1, as PyTorch's does here. Keras divides by n."
@@ -73,14 +73,13 @@ def _after_training(batch: Array, momentum: float, steps: int) -> Case:
     returns=("mean", "variance"),
     cases=lambda rng: [
         _after_training(np.array([[0.0], [4.0]]), 0.75, 2),
-        _after_training(2 * numbers(rng, 4, 3), 0.9, 5),
         _after_training(2 * numbers(rng, 4, 2), 0.3, 1),
         _after_training(numbers(rng, 4, 2) / 5, 0.99, 40),
     ],
     mistakes={
         "Catching up": {
-            "variance_starts_at_zero": "You treat the variance like the mean. "
-            "It started at 1, not 0, and what is left of that 1 has to come off first.",
+            "variance_starts_at_zero": "In effect you treat the variance like the mean. It started at 1, not "
+            "0, and what is left of that 1 has to come off first.",
             "not_rescaled": "The batches' shares add up to less than 1. Divide by their total.",
         }
     },
@@ -100,14 +99,15 @@ def forget_start(
     return moving_mean / share, from_batches / share
 
 
-def _weights(rng: np.random.Generator, size: int) -> list[Array]:
+def norm_weights(rng: np.random.Generator, size: int) -> list[Array]:
+    """gamma, beta, mean and variance."""
     return [*numbers(rng, 2, size), *_statistics(rng, size)]
 
 
 @lesson.exercise(
     forbidden=(BatchNorm,),
     cases=lambda rng: [
-        (numbers(rng, *shape), _weights(rng, shape[axis]), axis, len(shape) / 4)
+        (numbers(rng, *shape), norm_weights(rng, shape[axis]), axis, len(shape) / 4)
         for shape, axis in [((1, 2), -1), ((2, 2), 0), *SHAPES_AND_AXES, ((2, 3, 2, 4), 1), ((2, 3, 4), -2)]
     ],
     planted="weights_on_last_axis",

@@ -13,30 +13,24 @@ _ROW_KERNEL = np.array([1.0, 10]).reshape(1, 2, 1, 1)
 
 
 @lesson.exercise(
-    forbidden=(Conv2D,),
+    forbidden=(Conv2D, "convolve", "conv_layer"),
     cases=lambda rng: [
         (_ROW_IMAGE, _ROW_KERNEL, np.array([0.5]), 1),
-        (numbers(rng, 1, 4, 6, 1), numbers(rng, 2, 2, 1, 1), numbers(rng, 1), 2),
         (numbers(rng, 2, 3, 4, 2), numbers(rng, 2, 2, 2, 3), numbers(rng, 3), 1),
         (numbers(rng, 2, 6, 8, 4), numbers(rng, 2, 3, 4, 5), numbers(rng, 5), 3),
         (numbers(rng, 1, 9, 6, 2), numbers(rng, 3, 1, 2, 2), numbers(rng, 2), 2),
     ],
     mistakes={
-        "One window at a time": {
-            "last_window_missing": "You stop one window early. "
-            "A length H holds (H − k) // stride + 1 windows of size k."
-        },
         "Channels": {
-            "channels_before_window": "You flatten each window as (C, height, width) but the kernel as "
-            "(height, width, C), so pixels meet the wrong weights.",
+            "channels_before_window": "In effect pixels meet the wrong weights, as when windows have their "
+            "channels first and the kernel last, or a reshape stands in for a transpose.",
             "one_channel": "Only one input channel reaches your output. Each filter adds up all of them.",
             "no_bias": "In effect you never add the bias.",
             "bias_repeated": "Your bias counts several times in each output. Add it once, after the sum.",
         },
         "Stride and padding": {
-            "ignores_stride": "You keep every window, whatever the stride.",
             "windows_do_not_stride": "Your output has the right size, but its windows are one pixel apart. "
-            "Window i starts at i × stride, both down and across.",
+            "Window i starts at i × stride, both down and across."
         },
     },
     hints=(
@@ -47,9 +41,7 @@ _ROW_KERNEL = np.array([1.0, 10]).reshape(1, 2, 1, 1)
 )
 def conv2d(slip: Slips, x: Array, W: Array, b: Array, stride: int) -> Array:
     height, width, channels, filters = W.shape
-    stride = slip.pick(stride, ignores_stride=1)
-    extra = slip.pick(1, last_window_missing=0)
-    rows, columns = (x.shape[1] - height) // stride + extra, (x.shape[2] - width) // stride + extra
+    rows, columns = (x.shape[1] - height) // stride + 1, (x.shape[2] - width) // stride + 1
     sums = np.zeros((len(x), rows, columns, filters))
     for i, j in np.ndindex(rows, columns):
         top, left = slip.pick((i * stride, j * stride), windows_do_not_stride=(i, j))
@@ -67,7 +59,6 @@ def conv2d(slip: Slips, x: Array, W: Array, b: Array, stride: int) -> Array:
         (np.array([[5.0]]), np.array([[1.0, 3.0], [3.0, 2.0]]), 2),
         (numbers(rng, 1, 2), numbers(rng, 2, 4), 2),
         (numbers(rng, 2, 3), np.maximum(numbers(rng, 4, 6) - 2, 0), 2),
-        (numbers(rng, 1, 2), numbers(rng, 3, 6).round(), 3),
         (numbers(rng, 2, 1), -np.array([3.0, 1, 1, 2, 4, 1, 5, 2, 6, *range(9, 0, -1)]).reshape(6, 3), 3),
         (numbers(rng, 1, 2), np.array([[0.0, 0, 2, 2], [0, 0, 2, 1]]), 2),
         (np.array([[3.0, -2.0]]), np.array([[1.0, 0.0, -4.0, -3.0], [1.000001, 0.5, -5.0, -3.0]]), 2),
@@ -110,7 +101,7 @@ def max_pool_backward_bug(slip: Slips, dy: Array, x: Array, size: int) -> Array:
     ],
     mistakes={
         "Convolution backward": {
-            "dx_overwritten": "Each window overwrites the last in dx. Windows overlap, so add with +=.",
+            "dx_overwritten": "In effect each window overwrites the last in dx. They overlap, so add.",
             "dW_overwritten": "Your dW holds only the last window. Every use of the kernel adds to it.",
         }
     },

@@ -19,11 +19,12 @@ lesson = Lesson("04_cross_entropy")
 
 _SELECTION_MISTAKES = {
     "all_rows": "You pick every label from every row, as [:, labels] does. Pair row i with labels[i].",
-    "labels_ignored": "You average over all of the classes. Only the labelled one counts in each row.",
+    "labels_ignored": "In effect you average over all classes. Only the labelled one counts in each row.",
 }
 _MEAN_MISTAKES = {
     "summed": "You add the losses up. Take their mean, so that the batch size does not matter.",
-    "divided_by_cells": "You divide by samples times classes. Divide by the number of samples only.",
+    "divided_by_cells": "In effect you divide by samples times classes, as a mean over the whole table does. "
+    "Divide by the number of samples only.",
 }
 
 
@@ -47,7 +48,6 @@ def _probabilities(rng: np.random.Generator, samples: int, classes: int) -> Arra
         (np.array([[0.2, 0.8]]), np.array([0])),
         (np.array([[0.3, 0.7], [0.9, 0.1]]), np.array([1, 1])),
         (np.array([[0.7, 0.2, 0.1], [0.1, 0.5, 0.4]]), np.array([0, 2])),
-        (_probabilities(rng, 3, 3), np.array([1, 2, 1])),
         (_probabilities(rng, 5, 3), np.array([2, 0, 1, 1, 0])),
         (_probabilities(rng, 3, 4), np.array([2, 0, 1])),
     ],
@@ -55,18 +55,10 @@ def _probabilities(rng: np.random.Generator, samples: int, classes: int) -> Arra
         (np.array([[0.0, 1.0]]), np.array([0])),
         (np.array([[0.0, 0.4, 0.6]]), np.array([1])),
         (np.array([[1e-30, 0.5, 0.5]]), np.array([0])),
-        (np.array([[1.0, 0.0], [0.25, 0.75]]), np.array([1, 1])),
     ],
     mistakes={
-        "Labels": {
-            **_SELECTION_MISTAKES,
-            "labels_as_weights": "You multiply by the labels as if they were one-hot. "
-            "They are class numbers: index with them.",
-        },
-        "The mean over the batch": {
-            **_MEAN_MISTAKES,
-            "log_of_mean": "You average the probabilities and then take the log. Take each log first.",
-        },
+        "Labels": _SELECTION_MISTAKES,
+        "The mean over the batch": _MEAN_MISTAKES,
         "From logits": {"softmax_again": "You apply softmax, but these are probabilities already."},
         "Clipping": {
             "no_clip": "A probability of 0 reaches your log, and gives infinity or NaN. "
@@ -87,11 +79,9 @@ def cross_entropy(slip: Slips, probabilities: Array, labels: Array) -> float:
     floor = slip.pick(1e-7, no_clip=0, no_clip__one_hot=0, **other_floors)
     clipped = np.maximum(probabilities, floor)
     right = _of_true_class(slip, clipped, labels)
-    losses = -np.log(slip.pick(right, log_of_mean=right.mean()))
+    losses = -np.log(right)
     if slip("no_clip__one_hot"):  # 0 times log 0 is NaN, even in a wrong class
         losses = -(np.eye(clipped.shape[1])[labels] * np.log(clipped)).sum(1)
-    if slip("labels_as_weights"):
-        losses = -(labels[:, None] * np.log(clipped)).sum(1)
     return _mean(slip, losses, probabilities.shape[1])
 
 

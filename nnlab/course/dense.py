@@ -23,8 +23,7 @@ _SIZES = [(2, 1, 3), (2, 3, 2), (3, 2, 2), (2, 2, 3), (3, 3, 3), (4, 3, 2), (2, 
     ],
     mistakes={
         "One neuron": {
-            "last_term_only": "Only the last input counts. Each output is a sum over all of the inputs.",
-            "total_not_reset": "Each output includes the ones before it. Start the total afresh for each.",
+            "total_not_reset": "Each output includes the ones before it. Start the total afresh for each."
         },
         "One matrix product": {
             "rows_shared": "Every row holds the last sample's output. That happens when each sample "
@@ -46,13 +45,9 @@ _SIZES = [(2, 1, 3), (2, 3, 2), (3, 2, 2), (2, 2, 3), (3, 3, 3), (4, 3, 2), (2, 
 )
 def dense(slip: Slips, x: Array, W: Array, b: Array) -> Array:
     product = x @ slip.pick(W, weights_transposed=W.T)
-    product = slip.pick(
-        product,
-        last_term_only=x[:, -1:] @ W[-1:],
-        total_not_reset=product.cumsum(-1),
-        rows_shared=product[[-1] * len(x)],
-    )
-    return product + slip.pick(b, no_bias=0, bias_per_term=len(W) * b)
+    product = slip.pick(product, total_not_reset=product.cumsum(-1), rows_shared=product[[-1] * len(x)])
+    y = product + slip.pick(b, no_bias=0, bias_per_term=len(W) * b)
+    return y
 
 
 dense_bug = replace(
@@ -70,11 +65,6 @@ dense_bug = replace(
 @lesson.exercise(
     returns=("wider_x", "taller_W"),
     cases=dense.cases,
-    mistakes={
-        "The bias": {
-            "put_first": "Your product is right, but the task wants the new column and the new row last."
-        }
-    },
     hints=(
         "A bias is a weight whose input never changes. Which input value leaves a weight as it is?",
         "One more input means one more column in x. What does it mean for W?",
@@ -82,7 +72,4 @@ dense_bug = replace(
     ),
 )
 def absorb_bias(slip: Slips, x: Array, W: Array, b: Array) -> Pair:
-    place = slip.pick(len(W), put_first=0)
-    wider_x = np.insert(x, place, 1, axis=1)
-    taller_W = np.insert(W, place, b, axis=0)
-    return wider_x, taller_W
+    return np.hstack([x, np.ones((len(x), 1))]), np.vstack([W, b])

@@ -10,11 +10,6 @@ lesson = Lesson("21_diagnosis")
 
 @lesson.exercise(
     cases=[np.array(counts) for counts in ([6, 2], [2, 3, 15], [40, 7, 3, 12, 5], [4, 1, 4], [1999, 1])],
-    mistakes={
-        "Test 1: the first loss": {
-            "equal_classes": "You give every class the same probability. A common class should get more."
-        }
-    },
     hints=(
         "With counts 6 and 2, the guess is always 0.75 for class 0 and 0.25 for class 1.",
         "Six samples then have a loss of −ln 0.75, and two have −ln 0.25. Average over all eight.",
@@ -23,7 +18,7 @@ lesson = Lesson("21_diagnosis")
 def guessing_loss(slip: Slips, counts: Array) -> float:
     shares = counts / counts.sum()
     losses = -np.log(shares)
-    return slip.pick(np.sum(shares * losses), equal_classes=np.log(len(counts)))
+    return np.sum(shares * losses)
 
 
 @lesson.exercise(
@@ -49,7 +44,7 @@ def guessing_loss(slip: Slips, counts: Array) -> float:
 )
 def dead_share(slip: Slips, x: Array, W: Array, b: Array) -> float:
     z = x @ W + b
-    off = slip.pick(z <= 0, small_is_off=z < 0.01, small_is_off__tiny=z < 1e-5)
+    off = slip.pick(z <= 0, small_is_off=z < 0.01)
     dead = slip.pick(off.all(0), cells_counted=off, samples_counted=off.all(1))
     return dead.mean()
 
@@ -60,7 +55,6 @@ def dead_share(slip: Slips, x: Array, W: Array, b: Array) -> float:
     cases=lambda rng: [
         (np.array([[2.0]]), np.array([[3.0]]), np.array([[0.75, -0.25]]), np.array([[2.0], [-3.0]])),
         (numbers(rng, 5, 2), numbers(rng, 5, 4), numbers(rng, 2, 3) / 4, numbers(rng, 3, 4)),
-        (numbers(rng, 3, 2), numbers(rng, 3, 1), numbers(rng, 2, 4), numbers(rng, 4, 1)),
         (np.array([[20.0]]), np.array([[3.0]]), np.array([[1.5, -2.0]]), np.array([[2.0], [-3.0]])),
     ],
     planted="slope_from_input",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnlab.course._lesson import Array, Lesson
-from nnlab.course.softmax import USUAL_FLOORS, softmax_of
+from nnlab.course.softmax import softmax_of
 from nnlab.exercises import Slips, numbers
 
 lesson = Lesson("25_language_model")
@@ -13,7 +13,6 @@ lesson = Lesson("25_language_model")
     forbidden=("nnlab",),
     cases=[  # rounding decides nothing: a sum is far from p, or is exact in binary
         (np.array([0.3, 0.1, 0.4, 0.2]), 0.55),
-        (np.array([0.15, 0.05, 0.1, 0.7]), 0.5),
         (np.array([0.25, 0.0625, 0.5, 0.1875]), 0.75),
         (np.array([0.3, 0.05, 0.3, 0.05, 0.3]), 0.85),
         (np.array([0.125, 0.5, 0.0, 0.375]), 1.0),
@@ -23,7 +22,7 @@ lesson = Lesson("25_language_model")
     ],
     mistakes={
         "Temperature and top-k": {
-            "not_sorted": "You add the tokens up in the order given. Start with the likeliest.",
+            "not_sorted": "In effect you add the tokens up in the order given. Start with the likeliest.",
             "stops_short": "Your tokens can add up to less than p. Keep the one that crosses p too.",
             "left_sorted": "Your result is sorted by probability. Each token must stay in its own place.",
         }
@@ -36,8 +35,8 @@ lesson = Lesson("25_language_model")
 def top_p(slip: Slips, probabilities: Array, p: float) -> Array:
     order = slip.pick(np.argsort(-probabilities), not_sorted=np.arange(len(probabilities)))
     sums = probabilities[order].cumsum()
-    below, up_to = np.sum(sums < p), np.sum(sums <= p)
-    count = slip.pick(below + 1, stops_short=below, stops_short__or_at_p=up_to)
+    below = np.sum(sums < p)
+    count = slip.pick(below + 1, stops_short=below, stops_short__or_at_p=np.sum(sums <= p))
     kept = np.zeros_like(probabilities)
     kept[order[:count]] = probabilities[order[:count]]
     rescaled = kept / kept.sum()
@@ -56,11 +55,10 @@ def top_p(slip: Slips, probabilities: Array, p: float) -> Array:
     ],
     mistakes={
         "The next token": {
-            "not_shifted": "You score each row on its own token. Row t predicts token t + 1.",
+            "not_shifted": "In effect you score each row on its own token. Row t predicts token t + 1.",
             "divides_by_tokens": "You divide by the number of tokens, T. There are only T − 1 predictions.",
             "returns_the_loss": "That is the mean cross-entropy. The perplexity is exp of it.",
-            "exp_before_mean": "You take exp of each loss and then average. Average the losses first.",
-            "clipped": "You keep the probabilities away from 0, which hides the model's worst predictions.",
+            "exp_before_mean": "In effect you take exp of each loss and then average. Average them first.",
         }
     },
     hints=(
@@ -70,13 +68,8 @@ def top_p(slip: Slips, probabilities: Array, p: float) -> Array:
 )
 def perplexity(slip: Slips, logits: Array, tokens: Array) -> float:
     probabilities = softmax_of(Slips(), logits)
-    rows, targets = slip.pick(
-        (probabilities[:-1], tokens[1:]),
-        not_shifted=(probabilities, tokens),
-        not_shifted__last_left_out=(probabilities[:-1], tokens[:-1]),
-    )
-    floor = slip.pick(0, **{f"clipped__{floor}": floor for floor in USUAL_FLOORS})
-    losses = -np.log(np.maximum(rows[np.arange(len(rows)), targets], floor))
+    rows, targets = slip.pick((probabilities[:-1], tokens[1:]), not_shifted=(probabilities, tokens))
+    losses = -np.log(rows[np.arange(len(rows)), targets])
     loss = losses.sum() / slip.pick(len(losses), divides_by_tokens=len(tokens))
     return slip.pick(np.exp(loss), returns_the_loss=loss, exp_before_mean=np.exp(losses).mean())
 

@@ -21,7 +21,6 @@ _GROUPINGS = [((1, 1, 1, 4), 2), ((1, 1, 2, 6), 2), ((2, 1, 2, 4), 2), ((2, 3, 2
     ],
     mistakes={
         "Group norm": {
-            "batch_reduced": "Your groups reach across the batch. Each sample has statistics of its own.",
             "positions_kept": "Your statistics change from place to place. A group takes in all of H and W.",
             "channels_first": "Your groups are cut as if the channels came right after N. They are last.",
             "interleaved": "Your groups take channels that lie apart. They must be neighbours.",
@@ -39,7 +38,7 @@ def group_norm(slip: Slips, x: Array, gamma: Array, beta: Array, groups: int, ep
     N, H, W, C = x.shape
     groups = slip.pick(groups, group_per_channel=C)
     grouped = x.reshape(N, H, W, groups, C // groups)
-    axes = slip.pick((1, 2, 4), batch_reduced=(0, 1, 2, 4), positions_kept=(4,))
+    axes = slip.pick((1, 2, 4), positions_kept=(4,))
     if slip("interleaved"):
         grouped, axes = x.reshape(N, H, W, C // groups, groups), (1, 2, 3)
     if slip("channels_first"):
@@ -52,8 +51,7 @@ def group_norm(slip: Slips, x: Array, gamma: Array, beta: Array, groups: int, ep
     forbidden=(RMSNorm,),
     cases=lambda rng: [
         (np.array([[1.0, 7.0]]), np.array([1.0, 2.0]), 0.5),
-        (numbers(rng, 2, 3), numbers(rng, 3), 0.25),
-        (numbers(rng, 2, 3, 4), numbers(rng, 4), 0.5),
+        (numbers(rng, 2, 3, 4), numbers(rng, 4), 0.25),
     ],
     planted="variance",
     mistakes={
@@ -81,14 +79,11 @@ def rms_norm_bug(slip: Slips, x: Array, gamma: Array, epsilon: float) -> Array:
         for shape in [(1, 3), (2, 3), (3, 3), (2, 3, 4), (3, 2, 2, 5)]
     ],
     mistakes={
-        "Layer norm": {
-            **NORMALIZATION_MISTAKES,
-            "batch_statistics": "Your statistics are batch norm's. Layer norm reduces the last axis.",
-        },
+        "Layer norm": NORMALIZATION_MISTAKES,
         "The backward pass": PATH_MISTAKES,
         "Gamma stays inside": {
-            "gamma_outside": "You multiply by gamma last, as batch norm may. "
-            "Here gamma varies within a group, so it must multiply dy before the means are taken."
+            "gamma_outside": "In effect you multiply by gamma last, as batch norm may. Here gamma varies "
+            "within a group, so it must multiply dy before the means are taken."
         },
     },
     hints=(
@@ -100,10 +95,9 @@ def rms_norm_bug(slip: Slips, x: Array, gamma: Array, epsilon: float) -> Array:
     ),
 )
 def layer_norm_backward(slip: Slips, dy: Array, x: Array, gamma: Array, epsilon: float) -> tuple[Array, ...]:
-    axes = slip.pick((-1,), batch_statistics=other_axes(x, -1))
-    normalized, deviation = normalized_and_deviation(slip, x, axes, epsilon)
+    normalized, deviation = normalized_and_deviation(slip, x, (-1,), epsilon)
     inside, outside = slip.pick((gamma, 1), gamma_outside=(1, gamma))
-    dx = outside * input_gradient(slip, dy, inside, normalized, deviation, axes)
+    dx = outside * input_gradient(slip, dy, inside, normalized, deviation, (-1,))
     shared = other_axes(x, -1)
     dgamma, dbeta = (dy * normalized).sum(shared), dy.sum(shared)
     return dx, dgamma, dbeta

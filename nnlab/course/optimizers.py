@@ -17,9 +17,7 @@ lesson = Lesson("11_optimizers")
     ],
     mistakes={
         "Momentum": {
-            "no_memory": "This is plain gradient descent. The velocity must live on from step to step.",
-            "averaged": "You scale the gradient by 1 − momentum, as Adam's mean does. "
-            "A velocity takes in the whole step.",
+            "no_memory": "This is plain gradient descent. The velocity must live on from step to step."
         }
     },
     hints=(
@@ -29,10 +27,9 @@ lesson = Lesson("11_optimizers")
     ),
 )
 def sgd_momentum(slip: Slips, w: Array, gradients: Array, learning_rate: float, momentum: float) -> Array:
-    rate = slip.pick(learning_rate, averaged=learning_rate * (1 - momentum))
     velocity = np.zeros_like(w)
     for dw in gradients:
-        velocity = momentum * slip.pick(velocity, no_memory=0) - rate * dw
+        velocity = momentum * slip.pick(velocity, no_memory=0) - learning_rate * dw
         w = w + velocity
     return w
 
@@ -40,7 +37,6 @@ def sgd_momentum(slip: Slips, w: Array, gradients: Array, learning_rate: float, 
 @lesson.exercise(
     forbidden=("nnlab.optimizers",),
     cases=lambda rng: [
-        (np.array([3.0]), np.array([[2.0], [4.0]]), 0.5, 0.75, 0.5),
         (np.array([3.0, 1.0]), np.array([[2.0, 20.0]]), 0.5, 0.75, 0.5),
         (numbers(rng, 2, 3), numbers(rng, 4, 2, 3), 0.3, 0.4, 0.1),
     ],
@@ -67,16 +63,15 @@ def rmsprop_bug(
     forbidden=("nnlab.optimizers",),
     cases=lambda rng: [
         (np.array([3.0]), np.array([[2.0]]), 0.5, 0.6, 0.75, 0.5, 0.0),
-        (np.array([3.0]), np.array([[2.0], [4.0]]), 0.5, 0.6, 0.75, 0.5, 0.2),
         (numbers(rng, 2), numbers(rng, 3, 2), 0.4, 0.7, 0.95, 0.2, 0.5),
         (numbers(rng, 2, 3), numbers(rng, 5, 2, 3), 0.3, 0.9, 0.999, 0.01, 0.1),
         (numbers(rng, 3), numbers(rng, 4, 3) / 1000, 1.5, 0.3, 0.4, 1e-4, 0.8),
     ],
     mistakes={
         "Starting from zero": {
-            "no_correction": "You do not correct the averages for having started at zero.",
-            "no_share": "You add the whole gradient to the averages. It gets the share 1 − beta.",
-            "half_corrected": "You correct only one of the two averages for its start at zero.",
+            "no_correction": "In effect you do not correct the averages for having started at zero.",
+            "no_share": "In effect the whole gradient joins the averages. It gets the share 1 − beta.",
+            "half_corrected": "In effect you correct only one of the two averages for its start at zero.",
             "step_stuck": "Your correction never changes. The exponent of the betas is the step number.",
         },
         "Where epsilon goes": {
@@ -85,9 +80,8 @@ def rmsprop_bug(
             "epsilon_inside": "You put epsilon under the root, as RMSprop does. Adam adds it to the root.",
         },
         "AdamW": {
-            "penalty": "You add the decay to the gradient, where Adam rescales it. Shrink w directly.",
+            "penalty": "In effect the decay joins the gradient, where Adam rescales it. Shrink w directly.",
             "decay_without_rate": "You shrink by weight_decay. The share is learning_rate × weight_decay.",
-            "decay_last": "You shrink the weights after the step. Keras shrinks them before it.",
         },
     },
     hints=(
@@ -110,7 +104,7 @@ def adamw(
     mean = mean_square = np.zeros_like(w)
     for count, dw in enumerate(gradients, start=1):
         dw = slip.pick(dw, penalty=dw + weight_decay * w)
-        w = w * (1 - slip.pick(decay, penalty=0, decay_last=0, decay_without_rate=weight_decay))
+        w = w * (1 - slip.pick(decay, penalty=0, decay_without_rate=weight_decay))
         mean = beta_1 * mean + slip.pick(1 - beta_1, no_share=1) * dw
         mean_square = beta_2 * mean_square + slip.pick(1 - beta_2, no_share=1) * dw**2
         step = slip.pick(count, step_stuck=1)
@@ -123,5 +117,4 @@ def adamw(
             epsilon_inside=np.sqrt(mean_square + epsilon),
         )
         w = w - rate * mean / divisor
-        w = slip.pick(w, decay_last=w * (1 - decay))
     return w

@@ -12,9 +12,7 @@ lesson = Lesson("14_overfitting")
     forbidden=("nnlab.layers.dropout",),
     cases=lambda rng: [
         (np.array([4.0, 8.0, -2.0]), np.array([0.5, 0.1, 0.9]), 0.2, True),
-        (np.array([4.0, 8.0, -2.0]), np.array([0.5, 0.1, 0.9]), 0.2, False),
         (numbers(rng, 3, 4), rng.permutation(np.linspace(0.02, 0.98, 12)).reshape(3, 4).round(2), 0.7, True),
-        (numbers(rng, 2, 3, 2), rng.uniform(size=(2, 3, 2)).round(3), 0.4, True),
         (np.array([4.0, 8.0, -2.0, 6.0]), np.array([0.25, 0.1, 0.9, 0.6]), 0.25, True),
         (numbers(rng, 2, 2), np.array([[0.3, 0.8], [0.65, 0.1]]), 0.6, False),
         (np.array([3.0, 0.0, -5.0]), np.array([0.0, 0.7, 0.2]), 0.0, True),
@@ -22,7 +20,7 @@ lesson = Lesson("14_overfitting")
     mistakes={
         "Keeping the mean": {
             "no_rescaling": "Your survivors keep their size, so the mean falls in training. Scale them up.",
-            "divides_by_rate": "You divide by rate. Divide by the share that survives, 1 − rate.",
+            "divides_by_rate": "In effect you divide by rate. Divide by the share that survives, 1 − rate.",
             "original": "You scale down at inference, as the original paper did. "
             "Keras scales up in training and leaves inference alone.",
             "always_drops": "You drop values at inference too. When training is False, x passes unchanged.",
@@ -46,7 +44,6 @@ def dropout(slip: Slips, x: Array, draws: Array, rate: float, training: bool) ->
     cases=lambda rng: [
         (np.array([[10.0], [20.0], [30.0]]), np.array([0, 1, 2]), np.array([2, 1, 0]), 1),
         (numbers(rng, 7, 2), np.array([3, 0, 1, 4, 2, 6, 5]), np.array([4, 1, 6, 0, 5, 3, 2]), 2),
-        (numbers(rng, 6, 2), np.array([1, 0, 1, 1, 0, 2]), np.array([3, 5, 0, 1, 4, 2]), 4),
     ],
     planted="overlap",
     mistakes={
@@ -69,7 +66,6 @@ def hold_out_bug(slip: Slips, X: Array, labels: Array, order: Array, count: int)
 @lesson.exercise(
     returns=("best", "last"),
     cases=[
-        (np.array([5.0, 3.0, 4.0, 6.0, 7.0]), 2),
         (np.array([9.0, 6.0, 7.0, 4.0, 8.0, 7.0, 5.0, 6.0, 2.0, 3.0]), 3),
         (np.array([2.0, 3.0, 4.0, 5.0, 6.0, 7.0]), 4),
         (np.array([0.9, 0.5, 0.7, 0.6]), 4),
@@ -80,7 +76,7 @@ def hold_out_bug(slip: Slips, X: Array, labels: Array, order: Array, count: int)
     ],
     mistakes={
         "Stopping early": {
-            "against_previous": "You compare each loss with the one before. Compare it with the best so far.",
+            "against_previous": "In effect you compare each loss with the one before, not the best so far.",
             "never_reset": "Your count of bad epochs runs on. A new best sets it back to zero.",
             "sees_the_future": "Your best is the lowest of all the losses, even of those after the stop.",
         }

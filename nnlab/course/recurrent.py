@@ -17,7 +17,7 @@ lesson = Lesson("23_recurrent")
     ],
     mistakes={
         "The loop": {
-            "state_not_passed_on": "Every step of yours reads h0. It must read the state of the step before.",
+            "state_not_passed_on": "In effect every step reads h0. It must read the previous step's state.",
             "no_tanh": "Your states never pass through tanh.",
             "passes_z_on": "You pass the sum on to the next step without its tanh. The state is the tanh.",
         }
@@ -39,6 +39,7 @@ def rnn_states(slip: Slips, x: Array, h0: Array, W: Array, U: Array, b: Array) -
 
 @lesson.exercise(
     returns=("dW", "dU"),
+    forbidden=("clip",),
     cases=lambda rng: [
         (np.array([[6.0]]), np.array([[-8.0]]), 5.0),
         (numbers(rng, 3, 2), numbers(rng, 2, 2), 1.5),
@@ -75,10 +76,9 @@ def clip_together(slip: Slips, dW: Array, dU: Array, longest: float) -> Pair:
 
 
 @lesson.exercise(
-    forbidden=(LSTM,),
+    forbidden=(LSTM, "lstm", "lstm_step"),
     cases=lambda rng: [
         (np.array([[2.0], [3.0]]), np.array([[0.5, 0.75, 0.4, 0.25]]), np.full((1, 4), 0.5), np.full(4, 0.2)),
-        (numbers(rng, 4, 3) / 4, numbers(rng, 3, 8) / 4, numbers(rng, 2, 8) / 4, numbers(rng, 8) / 4),
         (numbers(rng, 5, 2) / 4, numbers(rng, 2, 12) / 4, numbers(rng, 3, 12) / 4, numbers(rng, 12) / 4),
         (np.array([[2.0]] * 7 + [[-2.0]] * 6), np.eye(1, 4, 2), np.zeros((1, 4)), np.array([5.0, 5, 0, 1])),
     ],

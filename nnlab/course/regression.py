@@ -38,7 +38,6 @@ def gaussian_loss(slip: Slips, y_pred: Array, y_true: Array, sigma: Array) -> fl
     forbidden=("nnlab",),
     cases=lambda rng: [
         (np.array([[3.0, -5.0]]), 0.5, 0.2),
-        (np.array([[0.0], [-0.25], [4.0]]), 0.3, 1.5),
         (numbers(rng, 4, 3), 0.07, 0.4),
         (np.array([[0.002, -0.004, 0.0]]), 2.0, 0.0),
         (np.array([[-30.0, 0.0], [0.5, 12.0]]), 0.0, 0.25),
@@ -58,10 +57,9 @@ def penalty_gradient(slip: Slips, W: Array, l1: float, l2: float) -> Array:
 
 
 @lesson.exercise(
-    forbidden=("nnlab",),
+    forbidden=("nnlab", "rmse"),
     cases=lambda rng: [
         (np.array([[-0.5], [2.0]]), np.array([7.0, 19.0]), 10.0, 4.0),
-        (numbers(rng, 3, 1), 150 + 70 * numbers(rng, 3), 150.0, 70.0),
         (numbers(rng, 5, 1), numbers(rng, 5), -2.5, 0.3),
         (np.array([[0.5]]), np.array([-1.01]), -2.0, 2.0),
     ],

@@ -4,33 +4,26 @@ import numpy as np
 
 from nnlab.course._lesson import Array, Lesson, Pair
 from nnlab.course.batch_norm import DEVIATION_MISTAKES, deviation_of
+from nnlab.course.batch_norm_keras import norm_weights
 from nnlab.exercises import Slips, numbers
 
 lesson = Lesson("24_resnet")
 
 
-def _norm_arrays(rng: np.random.Generator, channels: int) -> tuple[Array, ...]:
-    """gamma, beta, mean and variance."""
-    gamma, beta, mean, spread = numbers(rng, 4, channels)
-    return gamma, beta, mean, np.abs(spread)
-
-
 @lesson.exercise(
     forbidden=("nnlab",),
     cases=lambda rng: [
-        (numbers(rng, *shape), *_norm_arrays(rng, shape[1]), epsilon)
+        (numbers(rng, *shape), *norm_weights(rng, shape[1]), epsilon)
         for shape, epsilon in [((1, 2, 1, 2), 0.1), ((2, 3, 4, 5), 0.01), ((3, 4, 2, 4), 0.5)]
     ],
     hard_cases=[(np.full((1, 1, 1, 2), 3.0), *np.array([[2.0], [0.5], [1.0], [0.0]]), 1e-4)],
     mistakes={
         "Two layouts": {
-            "channels_last": "Your four arrays line up with the last axis of x, which is W here. "
+            "channels_last": "In effect the channels' values are applied along W. That happens when the four "
+            "arrays stay flat, or when x is reshaped to put its channels last, where a transpose was needed. "
             "The channels are on axis 1."
         },
-        "The moving statistics": {
-            "measures_the_batch": "You measure the statistics of x. Inference uses the stored ones.",
-            **DEVIATION_MISTAKES,
-        },
+        "The moving statistics": DEVIATION_MISTAKES,
     },
     hints=(
         "Broadcasting lines shapes up from the right. Which axis of x does an array of shape (C,) meet?",
@@ -40,19 +33,18 @@ def _norm_arrays(rng: np.random.Generator, channels: int) -> tuple[Array, ...]:
 def batch_norm_nchw(
     slip: Slips, x: Array, gamma: Array, beta: Array, mean: Array, variance: Array, epsilon: float
 ) -> Array:
-    if slip("measures_the_batch"):
-        mean, variance = x.mean((0, 2, 3)), x.var((0, 2, 3))
     shape = slip.pick((-1, 1, 1), channels_last=(-1,))
     gamma, beta, mean, variance = (array.reshape(shape) for array in (gamma, beta, mean, variance))
     normalized = (x - mean) / deviation_of(slip, variance, epsilon)
-    return gamma * normalized + beta
+    y = gamma * normalized + beta
+    return y
 
 
 @lesson.exercise(
     returns=("W", "b"),
-    forbidden=("nnlab",),
+    forbidden=("nnlab", "fold"),
     cases=lambda rng: [
-        (numbers(rng, *shape), numbers(rng, shape[-1]), *_norm_arrays(rng, shape[-1]), epsilon)
+        (numbers(rng, *shape), numbers(rng, shape[-1]), *norm_weights(rng, shape[-1]), epsilon)
         for shape, epsilon in [((1, 1, 2, 2), 0.1), ((1, 2, 4, 3), 0.01), ((3, 2, 5, 4), 0.5)]
     ],
     hard_cases=[(np.full((1, 1, 1, 1), 3.0), *np.array([[-1.0], [2.0], [0.5], [4.0], [0.0]]), 1e-4)],

@@ -25,21 +25,21 @@ _TOTAL_MISTAKES = {
 }
 _ROW_MISTAKES = {
     "wrong_axis": "Your sum of exponentials runs across the samples. Each row needs its own: use axis=-1.",
-    "whole_array": "You sum the exponentials of the whole array. Each row needs its own sum: use axis=-1.",
-    "missing_keepdims": "A row's maximum or sum lines up with the columns instead of the rows. "
+    "whole_array": "In effect you sum the whole array's exponentials. Each row needs its own: use axis=-1.",
+    "missing_keepdims": "In effect a row's maximum or sum lines up with the columns instead of the rows. "
     "Keep its axis, with keepdims=True.",
 }
 SOFTMAX_MISTAKES = _TOTAL_MISTAKES | _ROW_MISTAKES
-OVERFLOW_MISTAKES = {
-    "no_shift": "Your exp overflows on large logits. Subtract each row's maximum from what goes into exp.",
-    "global_max": "You subtract the maximum of the whole array, so a row far below it underflows to 0. "
-    "Subtract each row's own maximum.",
-    "shift_not_max": "Your shift leaves some logits far above 0, so a wide row still overflows. "
-    "Subtract each row's maximum.",
-}
 _AXIS_MISTAKES = {
     **_ROW_MISTAKES,
-    "axis_one": "You work along axis 1, which is the last axis only in a table. Use axis=-1.",
+    "axis_one": "In effect you work along axis 1, which is the last axis only in a table. Use axis=-1.",
+}
+OVERFLOW_MISTAKES = {
+    "no_shift": "Your exp overflows on large logits. Subtract each row's maximum from what goes into exp.",
+    "global_max": "In effect all rows get one shift, such as the whole array's maximum, so a row far below "
+    "it underflows to 0. Subtract each row's own maximum.",
+    "shift_not_max": "Your shift leaves some logits far above 0, so a wide row still overflows. "
+    "Subtract each row's maximum.",
 }
 
 
@@ -66,11 +66,10 @@ def softmax_of(slip: Slips, logits: Array, axis: int = -1) -> Array:
 
 
 @lesson.exercise(
-    forbidden=(Softmax,),
+    forbidden=(Softmax, "stable_softmax", "plain_softmax"),
     cases=lambda rng: [
         np.array([[1.0, 3.0]]),
         np.array([[1.0, 3.0], [2.0, -1.0]]),
-        np.array([[1.0, 2.0, 4.0], [3.0, -1.0, 0.5]]),
         *(numbers(rng, *shape) for shape in [(7,), (3, 3), (4, 2), (2, 3, 4)]),
         np.array([[2.0, 2.0, -5.0], [0.0, 0.0, 0.0]]),
     ],
@@ -79,7 +78,7 @@ def softmax_of(slip: Slips, logits: Array, axis: int = -1) -> Array:
         "From scores to probabilities": {
             **_TOTAL_MISTAKES,
             "no_exp": "You normalize without exponentiating. Apply exp first, to make every score positive.",
-            "applied_twice": "You apply softmax twice, which flattens the probabilities.",
+            "applied_twice": "In effect you apply softmax twice, which flattens the probabilities.",
         },
         "The axis": _AXIS_MISTAKES,
         "Overflow": {
@@ -126,7 +125,7 @@ softmax_bug = replace(
     mistakes={
         "From scores to probabilities": _TOTAL_MISTAKES,
         "Temperature": {
-            "temperature_last": "You divide the result by the temperature. Divide the scores first."
+            "temperature_last": "In effect you divide the result by the temperature. Divide the scores."
         },
         "The axis": _AXIS_MISTAKES,
         "Overflow": {

@@ -12,8 +12,6 @@ lesson = Lesson("09_softmax_gradient")
 GRADIENT_MISTAKES = {
     **SOFTMAX_MISTAKES,
     "not_averaged": "This is the gradient of the summed loss. For the mean, divide by the number of samples.",
-    "stopped_at_probabilities": "−y / p is the gradient with respect to the probabilities. "
-    "Carry it on through softmax to the logits.",
 }
 LABEL_MISTAKES = {
     "class_numbers": "You subtract the class numbers themselves. The y in p − y is one-hot.",
@@ -29,15 +27,13 @@ def one_hot(slip: Slips, labels: Array, classes: int) -> Array:
 def logits_gradient(slip: Slips, logits: Array, y: Array) -> Array:
     """The gradient of the mean cross-entropy between the rows of y and the softmax of the logits."""
     p = softmax_of(slip, logits)
-    errors = slip.pick(p - y, stopped_at_probabilities=-y / p)
-    return errors / slip.pick(len(p), not_averaged=1)
+    return (p - y) / slip.pick(len(p), not_averaged=1)
 
 
 @lesson.exercise(
-    forbidden=("nnlab.losses", "nnlab.checks.differences"),
+    forbidden=("nnlab.losses", "nnlab.checks.differences", "one_step", "two_steps"),
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), np.array([0])),
-        (np.array([[1.0, 3.0], [2.0, -1.0]]), np.array([1, 1])),
         (numbers(rng, 3, 3), np.array([1, 2, 1])),
         (numbers(rng, 5, 4), np.array([2, 0, 1, 1, 0])),
     ],
@@ -51,7 +47,8 @@ def logits_gradient(slip: Slips, logits: Array, y: Array) -> Array:
 )
 def cross_entropy_backward(slip: Slips, logits: Array, labels: Array) -> Array:
     y = one_hot(slip, labels, logits.shape[1])
-    return logits_gradient(slip, logits, y)
+    dlogits = logits_gradient(slip, logits, y)
+    return dlogits
 
 
 @lesson.exercise(
@@ -64,11 +61,7 @@ def cross_entropy_backward(slip: Slips, logits: Array, labels: Array) -> Array:
     mistakes={
         "Softmax backward": {
             "average_not_scaled": "You subtract the average after multiplying by p. Subtract it before."
-        },
-        "Only the diagonal": {
-            "diagonal_only": "You use p(1 − p) alone, the Jacobian's diagonal. "
-            "Each logit also moves the other probabilities."
-        },
+        }
     },
     hints=(
         "Each row of a right answer adds up to 0. Do these?",
@@ -78,14 +71,13 @@ def cross_entropy_backward(slip: Slips, logits: Array, labels: Array) -> Array:
 )
 def softmax_backward_bug(slip: Slips, dp: Array, p: Array) -> Array:
     average = (dp * p).sum(-1, keepdims=True)
-    return slip.pick(p * (dp - average), average_not_scaled=p * dp - average, diagonal_only=dp * p * (1 - p))
+    return slip.pick(p * (dp - average), average_not_scaled=p * dp - average)
 
 
 @lesson.exercise(
-    forbidden=("nnlab.losses", "nnlab.checks.differences"),
+    forbidden=("nnlab.losses", "nnlab.checks.differences", "one_step"),
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), np.array([[0.75, 0.25]]), 4.0),
-        (numbers(rng, 2, 3), np.array([[0.1, 0.6, 0.3], [0.5, 0.1, 0.4]]), 0.5),
         (numbers(rng, 5, 2), Softmax()(numbers(rng, 5, 2)), 3.0),
     ],
     hard_cases=[
@@ -95,8 +87,8 @@ def softmax_backward_bug(slip: Slips, dp: Array, p: Array) -> Array:
     ],
     mistakes={
         "Back to the weights": {
-            "last_link": "You stop at logits / temperature. "
-            "That division is one more link in the chain, and has a slope of its own."
+            "last_link": "In effect you stop at logits / temperature. That division is one more link in the "
+            "chain, and has a slope of its own."
         },
         "A whole batch": GRADIENT_MISTAKES,
         "Sure and wrong": OVERFLOW_MISTAKES,

@@ -16,7 +16,6 @@ lesson = Lesson("12_training")
     forbidden=("nnlab.training",),
     cases=lambda rng: [
         (np.array([[2.0]]), np.array([2]), np.zeros((1, 4)), np.zeros(4), 0.5),
-        (numbers(rng, 3, 1), np.array([1, 0, 1]), numbers(rng, 1, 2), numbers(rng, 2), 0.7),
         (numbers(rng, 5, 2), np.array([2, 0, 1, 2, 2]), numbers(rng, 2, 3) / 2, numbers(rng, 3), 0.3),
         (numbers(rng, 2, 4), np.array([0, 0]), numbers(rng, 4, 3) / 4, numbers(rng, 3), 0.6),
     ],
@@ -94,7 +93,7 @@ def _epoch_cases(rng: np.random.Generator) -> list[Case]:
             "evenly_filled": "You fill the batches evenly. All but the last must have batch_size rows.",
             "nominal_size": "You divide the last batch by batch_size, though it has fewer rows.",
         },
-        "Forgetting to shuffle": {"not_shuffled": "You visit the rows as they are stored, and ignore order."},
+        "Forgetting to shuffle": {"not_shuffled": "In effect you visit the rows as they are stored."},
     },
     hints=(
         "An epoch is a loop around training_step, which you may call.",

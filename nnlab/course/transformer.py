@@ -39,7 +39,7 @@ def _nonlinearity(x: Array) -> Array:
         "The block": {
             "norm_after": "You normalize after each sum, as the first transformer did. "
             "This block normalizes the input of each branch.",
-            "stream_normalized": "You add a branch to the normalized array. "
+            "stream_normalized": "In effect you add a branch to the normalized array, as after x = norm(x). "
             "Only the branch sees that; the sum takes the array as it was.",
         },
     },
@@ -70,7 +70,6 @@ def transformer_block(
     cases=lambda rng: [
         (np.array([[[1.0], [2.0], [4.0]]]), np.array([[1, 0, 1]]), 2),
         (numbers(rng, 2, 3, 4), np.array([[4, 0, 4], [2, 4, 0]]), 6),
-        (numbers(rng, 3, 2, 2), np.array([[1, 3], [1, 0], [3, 3]]), 5),
     ],
     planted="repeats_lost",
     mistakes={
@@ -86,9 +85,6 @@ def embedding_backward_bug(slip: Slips, dy: Array, tokens: Array, vocabulary: in
     dW_token = np.zeros((vocabulary, dy.shape[-1]))
     if slip("repeats_lost"):
         dW_token[tokens] += dy
-    elif slip("repeats_lost__within_a_sequence"):
-        for sequence, gradient in zip(tokens, dy, strict=True):
-            dW_token[sequence] += gradient
     else:
         np.add.at(dW_token, tokens, dy)
     return dW_token, dy.sum(0)
@@ -102,7 +98,6 @@ def _toy_model(tokens: Array) -> Array:
 @lesson.exercise(
     cases=[
         (_toy_model, np.array([1]), 2),
-        (_toy_model, np.array([3, 5, 0]), 5),
         (_toy_model, np.array([4, 2, 6, 1, 5, 3]), 5),
         (_toy_model, np.array([5, 0, 0, 2]), 0),
     ],

@@ -10,12 +10,10 @@ from nnlab.layers import BatchNorm
 lesson = Lesson("13_what_batch_norm_buys")
 
 _RMS_MISTAKES = {
-    "no_root": "You use the mean square. The RMS is its root.",
     "standard_deviation": "You use the standard deviation, which subtracts the mean. The RMS does not.",
     "plain_mean": "In effect you average the values themselves. Square them, average, then take the root.",
 }
 _LAYER_MISTAKES = {
-    "no_relu": "In effect your layers have no ReLU.",
     "before_relu": "You measure the product, before the ReLU. Measure what the layer hands on.",
     "not_chained": "Every layer of yours is fed the original x. Each takes the output of the one before.",
 }
@@ -24,11 +22,9 @@ _LAYER_MISTAKES = {
 def _layer(slip: Slips, x: Array, W: Array) -> tuple[Array, float]:
     """Return what the layer hands on, and the RMS of its output."""
     product = x @ W
-    y = slip.pick(np.maximum(product, 0), no_relu=product)
+    y = np.maximum(product, 0)
     mean_square = np.mean(slip.pick(y, before_relu=product) ** 2)
-    rms = slip.pick(
-        np.sqrt(mean_square), no_root=mean_square, standard_deviation=y.std(), plain_mean=y.mean()
-    )
+    rms = slip.pick(np.sqrt(mean_square), standard_deviation=y.std(), plain_mean=y.mean())
     return y, rms
 
 
@@ -44,10 +40,7 @@ def _stacks(rng: np.random.Generator) -> list[Case]:
 
 @lesson.exercise(
     cases=lambda rng: [*_stacks(rng), (np.array([[1.0], [2.0]]), np.array([[[-3.0]], [[2.0]]]))],
-    mistakes={
-        "Measuring the signal": _RMS_MISTAKES,
-        "Layer by layer": _LAYER_MISTAKES,
-    },
+    mistakes={"Measuring the signal": _RMS_MISTAKES, "Layer by layer": _LAYER_MISTAKES},
     hints=(
         "Loop over the weights, and let each layer's output become the next layer's x.",
         "One number describes a whole array here: all samples and all neurons together.",

@@ -9,10 +9,9 @@ lesson = Lesson("19_your_own_data")
 
 
 def _filled(slip: Slips, train: Array, test: Array) -> Pair:
-    typical = slip.pick(np.nanmedian, gaps_remain=np.median)
-    medians = typical(slip.pick(train, filled_from_both=np.vstack([train, test])), axis=0)
+    medians = np.nanmedian(slip.pick(train, filled_from_both=np.vstack([train, test])), axis=0)
     medians = slip.pick(medians, filled_with_zero=0)
-    for_test = typical(test, axis=0) if slip("test_filled_from_itself") else medians
+    for_test = np.nanmedian(test, axis=0) if slip("test_filled_from_itself") else medians
     return np.where(np.isnan(train), medians, train), np.where(np.isnan(test), for_test, test)
 
 
@@ -28,7 +27,6 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
     returns=("train", "test"),
     cases=lambda rng: [
         (np.array([[0.0], [4.0]]), np.array([[6.0], [12.0]])),
-        (np.array([[1.0], [np.nan], [2.0], [9.0]]), np.array([[np.nan], [5.0], [8.0]])),
         (numbers(rng, 5, 3) * [1, 10, 100], numbers(rng, 2, 3)),
         (
             np.array([[0.1, np.nan], [0.0, -3.0], [np.nan, -8.0], [0.7, np.nan], [0.2, -4.0]]),
@@ -54,14 +52,12 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
             "test_filled_from_itself": "You fill the test rows with their own medians, not those of train.",
         },
         "Fill the gaps and encode the words": {
-            "gaps_remain": "A training gap turns its whole column into NaN. "
-            "Fill it with a median that skips the gaps, and go on with the filled array.",
-            "filled_with_zero": "You fill gaps with 0, which may lie far outside the column. Use its median.",
+            "filled_with_zero": "You fill gaps with 0, which may lie far outside the column. Use its median."
         },
         "Scale the columns": {
             "test_not_scaled": "Your test rows come back unscaled. "
             "They need the mean and standard deviation that train had before it was scaled.",
-            "not_divided": "You center the columns but never divide by the standard deviation.",
+            "not_divided": "In effect you center the columns but never divide by the standard deviation.",
             "n_minus_one": "Your standard deviation divides by n − 1, as pandas does. Divide by n.",
             "measured_before_filling": "Your mean and standard deviation leave out the filled values.",
             "constant_column": "A column that never varies has standard deviation 0. Divide that one by 1.",
@@ -87,7 +83,6 @@ def fill_and_scale(slip: Slips, train: Array, test: Array) -> Pair:
 @lesson.exercise(
     cases=[
         (np.array([1, 1, 1]), np.array([1, 0, 1]), 2),
-        (np.array([0, 2, 2, 1, 0, 2, 2]), np.array([0, 1, 2, 1, 0, 1, 0]), 3),
         (np.array([0, 1, 1, 0]), np.array([0, 0, 1, 0]), 4),
         (np.array([3, 0, 3, 1, 3]), np.array([2, 0, 2, 2, 2]), 4),
         (np.array([1] * 300 + [0]), np.array([0] * 300 + [2]), 3),

@@ -109,6 +109,13 @@ def test_lesson_has_the_headings_that_feedback_cites(topic, exercise):
     assert len(names) == len(set(names))  # or its message would be given twice
 
 
+@every_exercise
+def test_lesson_defines_the_helpers_that_are_ruled_out(topic, exercise):
+    code = "\n".join("".join(cell["source"]) for cell in cells(exercise, "code"))
+    helpers = {name for name in exercise.forbidden if isinstance(name, str) and not name.startswith("nnlab")}
+    assert helpers <= set(re.findall(r"^def (\w+)", code, flags=re.MULTILINE))
+
+
 def test_course_has_thirty_exercises_and_two_or_more_in_each_early_lesson():
     lessons = [exercise.lesson[:2] for _, exercise in EXERCISES]
     assert len(lessons) >= 30
