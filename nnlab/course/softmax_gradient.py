@@ -21,7 +21,7 @@ LABEL_MISTAKES = {
 
 def one_hot(slip: Slips, labels: Array, classes: int) -> Array:
     y = np.eye(classes)[labels]
-    return slip.pick(y, class_numbers=labels[:, None], all_rows=y.max(0))
+    return slip.pick(y, class_numbers=labels[:, None], class_numbers__flat=labels, all_rows=y.max(0))
 
 
 def logits_gradient(slip: Slips, logits: Array, y: Array) -> Array:

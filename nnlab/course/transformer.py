@@ -70,6 +70,7 @@ def transformer_block(
     cases=lambda rng: [
         (np.array([[[1.0], [2.0], [4.0]]]), np.array([[1, 0, 1]]), 2),
         (numbers(rng, 2, 3, 4), np.array([[4, 0, 4], [2, 4, 0]]), 6),
+        (numbers(rng, 3, 2, 2), np.array([[1, 3], [1, 0], [3, 3]]), 5),
     ],
     planted="repeats_lost",
     mistakes={

@@ -97,6 +97,13 @@ def transposed_twice(dy, order):
     return dy.T if dy.ndim == 2 else dy.transpose(order).transpose(order)
 
 
+def one_position_at_a_time(dy, tokens, vocabulary):
+    dW_token = np.zeros((vocabulary, dy.shape[-1]))
+    for t in range(tokens.shape[1]):
+        dW_token[tokens[:, t]] += dy[:, t]
+    return dW_token, dy.sum(0)
+
+
 WRONG = {
     "clip_together": [
         clipping(lambda a, b, longest: a > longest),
@@ -145,6 +152,7 @@ WRONG = {
     ],
     "transpose_backward_bug": [transposed_twice],
     "lstm_bug": [lstm_with_clipped_memory],
+    "embedding_backward_bug": [one_position_at_a_time],
     "numerical_gradient": [flattened_for_f],
     "leaky_relu": [lambda x, slope: np.where(x > 0.01, x, slope * x)],
 }
