@@ -20,10 +20,18 @@ class Suspect:
     reads_right: bool = False
     reads_whole: bool = False  # what it reads is right in its shape and arrangement too
     progress: int = 0  # 1 if the change turns what the line makes into a right value, and -1 if out of one
+    unrivalled: bool = True  # added steps were tried on every line, or none could stand in for the change
 
     @property
     def shown_wrong(self) -> bool:
         return self.reads_right and self.progress > 0
+
+    @property
+    def enough_alone(self) -> bool:
+        """Whether it may be quoted if no other line is suspect. A line that was not tried may be."""
+        if self.unrivalled:
+            return self.reads_right or not self.adds
+        return self.shown_wrong or (self.reads_right and not self.adds)
 
 
 def progress(before: Match, after: Match, extends: bool) -> int:
@@ -59,5 +67,5 @@ def culprit(suspects: list[Suspect]) -> Suspect | None:
         if suspect.line == sound[0].line and suspect.shown_wrong and (only_additions or not suspect.adds):
             return suspect
     if len({suspect.line for suspect in left}) == 1:
-        return next((suspect for suspect in left if suspect.reads_right or not suspect.adds), None)
+        return next((suspect for suspect in left if suspect.enough_alone), None)
     return None

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from nnlab.exercises.edits import Edit, Function
-from nnlab.exercises.outcome import Case, Outcome, run
+from nnlab.exercises.outcome import Case, Example, changed_argument, run, same_results
 from nnlab.exercises.source import Line, Program
 from nnlab.exercises.tracing import Trace
 from nnlab.exercises.watch import Endless, Watch
@@ -88,11 +88,14 @@ class Editor:
         texts = [edit.text if edit and edit.node in f.parent else f.text for f in self.functions]
         return self._define(texts, edit)
 
-    def run(self, function: Callable[..., Any], case: Case, result_count: int) -> Outcome:
+    def passes(self, function: Callable[..., Any], example: Example, tolerance: float, tidy: bool) -> bool:
+        """Whether the function gives these results and, if it must be `tidy`, leaves its arguments alone."""
+        case, expected = example
         watch = Watch(function, self._most_lines.get(id(case), MOST_LINES))
-        outcome = run(watch, case, result_count)
+        outcome = run(watch, case, len(expected))
         self.budget -= LINES_A_CALL + watch.lines + 2 * watch.library_calls
-        return outcome
+        right = same_results(outcome.results, expected, tolerance)
+        return right and not (tidy and changed_argument(case, outcome) is not None)
 
     def _define(self, sources: list[Any], edit: Edit | None, **extras: Any) -> Callable[..., Any]:
         """Define the function afresh, with its own copy of the data that it reads."""

@@ -1,5 +1,6 @@
 """Show one failing case: the input, and the learner's outcome beside the expected one."""
 
+import linecache
 import re
 import textwrap
 import traceback
@@ -9,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from nnlab.exercises.exercise import Exercise
-from nnlab.exercises.outcome import Case, Outcome, differing
+from nnlab.exercises.answer import Answer
+from nnlab.exercises.outcome import Case, differing
 from nnlab.exercises.source import Line
 from nnlab.exercises.watch import Endless
 from nnlab.visuals.arrays import show
@@ -22,33 +23,19 @@ MOST_PRINTED_LINES = 6
 
 @dataclass(frozen=True)
 class Evidence:
-    exercise: Exercise
-    case: Case
-    yours: Outcome
-    expected: Outcome
-    marked: bool = False  # star the differing cells in the plain form; the rich form always marks them
+    answer: Answer
+    pinpoint: bool = False  # say which value is the first to differ, for want of a cause
 
     def text(self, quoted: Line | None) -> str:
-        lines = [f"Smallest input that shows it: {describe_case(self.exercise.parameters, self.case)}"]
-        starred = False
+        lines = []
         for label, yours, expected, marks in self._comparisons():
-            stars = marks & self.marked
-            starred |= bool(stars.any())
             decimals = _decimals(yours, expected, marks)
-            left = f"{label}yours {_listed(_cells(yours, decimals), stars)}"
-            right = f"expected {_listed(_cells(expected, decimals), np.False_)}"
-            lines += (
-                [f"  {left}    {right}"]
-                if len(left + right) < 90
-                else [f"  {left}", f"  {' ' * len(label)}{right}"]
-            )
-        if starred:
-            lines.append("  (* marks the cells that differ)")
-        return "\n".join(lines + [f"  {line}" for line in self._remarks(quoted)])
+            left, right = f"{label}yours {_cells(yours, decimals)}", f"expected {_cells(expected, decimals)}"
+            lines += [f"{left}    {right}"] if len(left + right) < 90 else [left, " " * len(label) + right]
+        return "\n  ".join([f"Smallest input that shows it: {self._case()}", *lines, *self._remarks(quoted)])
 
     def html(self, quoted: Line | None) -> str:
-        case = describe_case(self.exercise.parameters, self.case)
-        parts = [f"<p>Smallest input that shows it: <code>{escape(case)}</code></p>"]
+        parts = [f"<p>Smallest input that shows it: <code>{escape(self._case())}</code></p>"]
         for label, yours, expected, marks in self._comparisons():
             arrays = {f"{label}yours": yours, f"{label}expected": expected}
             parts.append(show(arrays, mark=marks, decimals=_decimals(yours, expected, marks)).html)
@@ -56,34 +43,41 @@ class Evidence:
             parts.append(f"<pre>{escape(remarks)}</pre>")
         return "".join(parts)
 
+    def _case(self) -> str:
+        return describe_case(self.answer.exercise.parameters, self.answer.cases[self.answer.shown])
+
     def _comparisons(self) -> list[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
         """List each wrong result with its label, its expected value and its differing cells."""
-        names, results = self.exercise.returns, self.yours.results or []
+        answer = self.answer
+        names, results = answer.exercise.returns, answer.yours[answer.shown].results or []
         if len(results) != len(names):
             return []
         wrong = []
-        for name, yours, expected in zip(names, results, self.expected.results or [], strict=True):
+        for name, yours, expected in zip(
+            names, results, answer.expected[answer.shown].results or [], strict=True
+        ):
             comparable = yours.shape == expected.shape
-            marks = differing(yours, expected, self.exercise.tolerance) if comparable else np.array(False)
+            marks = differing(yours, expected, answer.exercise.tolerance) if comparable else np.array(False)
             if marks.any() or not comparable:
                 wrong.append((f"{name}: " if len(names) > 1 else "", yours, expected, marks))
         return wrong
 
     def _remarks(self, quoted: Line | None) -> list[str]:
         """The learner's own error and printing. The line that the feedback has `quoted` is not repeated."""
-        lines, error = [], self.yours.error
+        outcome = self.answer.yours[self.answer.shown]
+        lines, error = [], outcome.error
         if error is not None and not isinstance(error, Endless):
             for line in (line for line in own_frames(error)[-1:] if line != quoted):
                 lines += ["Python stopped here, though the mistake may lie elsewhere:", str(line)]
             detail = re.sub(r" at 0x[0-9a-fA-F]+", "", textwrap.shorten(str(error), 300))
             lines.append(f"{type(error).__name__}: {detail}".removesuffix(": "))
-        for label, yours, expected, marks in self._comparisons()[:1] if self.marked and not quoted else []:
+        for label, yours, expected, marks in self._comparisons()[:1] if self.pinpoint else []:
             if marks.ndim and marks.any():
                 cell = tuple(np.argwhere(marks)[0].tolist())
                 where = f"{label.rstrip(': ') or 'result'}{list(cell)}"
                 values = f"{yours[cell]:.6g} in place of {expected[cell]:.6g}"
                 lines.append(f"The first value that differs is {where}: {values}.")
-        if printed := self.yours.printed.splitlines():
+        if printed := outcome.printed.splitlines():
             lines += ["Your function printed:", *(f"  {line[:120]}" for line in printed[:MOST_PRINTED_LINES])]
             if len(printed) > MOST_PRINTED_LINES:
                 lines.append(f"  ... and {len(printed) - MOST_PRINTED_LINES} more lines")
@@ -94,7 +88,8 @@ def own_frames(error: BaseException) -> list[Line]:
     """The learner's lines that were running when `error` was raised, the innermost last."""
     frames = list(traceback.walk_tb(error.__traceback__))[2:]  # the first two are `run` and `Watch`
     # Cells of one notebook have different file names, but share their globals.
-    return [Line.at(f.f_code, number) for f, number in frames if f.f_globals is frames[0][0].f_globals]
+    own = ((f.f_code, number) for f, number in frames if f.f_globals is frames[0][0].f_globals)
+    return [Line(code.co_name, n, linecache.getline(code.co_filename, n).strip()) for code, n in own]
 
 
 def describe_case(parameters: tuple[str, ...], case: Case) -> str:
@@ -103,7 +98,7 @@ def describe_case(parameters: tuple[str, ...], case: Case) -> str:
 
 def _literal(value: Any) -> str:
     if isinstance(value, np.ndarray):
-        return _listed(np.vectorize(_short, otypes=[object])(value), np.False_)
+        return _listed(np.vectorize(_short, otypes=[object])(value))
     if callable(value):
         return value.__doc__ or value.__name__
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
@@ -122,12 +117,11 @@ def _decimals(yours: np.ndarray, expected: np.ndarray, marks: np.ndarray) -> int
     return next((decimals for decimals in range(3, 8) if not gap < 1.7 * 10.0**-decimals), 8)
 
 
-def _cells(array: np.ndarray, decimals: int) -> np.ndarray:
+def _cells(array: np.ndarray, decimals: int) -> str:
     if array.size > MOST_CELLS:
-        return np.array(f"an array of shape {array.shape}", dtype=object)
-    return np.array(format_numbers(array, decimals), dtype=object).reshape(array.shape)
+        return f"an array of shape {array.shape}"
+    return _listed(np.array(format_numbers(array, decimals), dtype=object).reshape(array.shape))
 
 
-def _listed(cells: np.ndarray, stars: Any) -> str:
-    starred = np.where(stars, cells + "*", cells) if np.shape(stars) == cells.shape else cells
-    return str(starred.tolist()).replace("'", "")
+def _listed(cells: np.ndarray) -> str:
+    return str(cells.tolist()).replace("'", "")

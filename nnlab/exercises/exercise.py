@@ -147,13 +147,12 @@ class Exercise:
         """Return a known mistake's message, and the lesson heading that explains it."""
         return next((known[mistake], heading) for heading, known in self.mistakes.items() if mistake in known)
 
-    def cite(self, headings: Iterable[str]) -> str:
+    def cite(self, heading: str) -> str:
         """Say where the lesson explains a mistake."""
-        where = " and ".join(f'"{heading}"' for heading in dict.fromkeys(headings) if heading)
-        if not where or not self.lesson:
-            return where and f"See {where}."
+        if not heading or not self.lesson:
+            return heading and f'See "{heading}".'
         number = self.lesson.partition("_")[0]
-        return f"Lesson {number if number.isdigit() else self.lesson} explains this under {where}."
+        return f'Lesson {number if number.isdigit() else self.lesson} explains this under "{heading}".'
 
     def hint_call(self, *more: object) -> str:
         """Write the call that shows a hint. Only the course's own exercises can be asked for by name."""

@@ -57,3 +57,7 @@ class Feedback:
         if self.pointer:
             html += f"<p>{escape(self.pointer)}</p>"
         return panel(html, COLOURS["wrong" if self.evidence else self.status])
+
+
+def not_yet(mistake: str | None, message: str, place: Line | None = None) -> Feedback:
+    return Feedback("Not yet.", message, mistake, place=place)

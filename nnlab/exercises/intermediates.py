@@ -10,7 +10,7 @@ import numpy as np
 
 from nnlab.exercises.editor import Editor
 from nnlab.exercises.exercise import Exercise, Slips
-from nnlab.exercises.outcome import as_numbers, same_array
+from nnlab.exercises.outcome import Case, as_numbers, same_array
 from nnlab.exercises.source import read
 
 TOLERANCE = 1e-5
@@ -25,6 +25,8 @@ class Match(IntEnum):
 
 @dataclass
 class Intermediates:
+    case: Case
+    results: list[np.ndarray]
     values: list[np.ndarray]
     named: list[tuple[str, np.ndarray]]
     final: dict[str, Any]  # each expression's last value, by where it stands
@@ -74,5 +76,6 @@ def intermediates(exercise: Exercise, cases: list[int]) -> list[Intermediates]:
                     final[str(number)] = values[-1]
         named = [(name, array) for name, value in named if (array := as_numbers(value)) is not None]
         arrays = [array for array in map(as_numbers, [*seen, *(outcome.results or [])]) if array is not None]
-        found.append(Intermediates(list({(a.shape, a.tobytes()): a for a in arrays}.values()), named, final))
+        distinct = {(array.shape, array.tobytes()): array for array in arrays}
+        found.append(Intermediates(case, outcome.results or [], list(distinct.values()), named, final))
     return found

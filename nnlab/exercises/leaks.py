@@ -1,11 +1,12 @@
 """Recognise a variable that a function takes from the notebook by accident."""
 
+import ast
 from typing import Any
 
 import numpy as np
 
 from nnlab.exercises.blame import Suspect
-from nnlab.exercises.source import Program
+from nnlab.exercises.source import Line, Program
 
 
 def strays(program: Program) -> list[str]:
@@ -13,14 +14,22 @@ def strays(program: Program) -> list[str]:
 
     Those are named like `FLOOR`, or are fixed values in the function's own cell.
     """
-    beside = {name for definition in program.definitions for name in definition.neighbours}
+    lines = (line for definition in program.definitions for line in definition.cell.body)
+    assigned = (
+        node for line in lines if isinstance(line, ast.Assign | ast.AnnAssign) for node in ast.walk(line)
+    )
+    beside = {node.id for node in assigned if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     others = (name for name in program.variables if not _capitals(name))
     return [name for name in others if not (name in beside and _fixed(program.outside[name]))]
 
 
-def stray_arrays(program: Program) -> list[str]:
-    """The arrays among them. Their numbers are the same whatever the arguments, so they are not needed."""
-    return [name for name in strays(program) if isinstance(program.outside[name], np.ndarray)]
+def stray_array(program: Program) -> tuple[str, Line | None] | None:
+    """An array among them, and where it is read. It cannot be needed, since no argument changes it."""
+    for name in (name for name in strays(program) if isinstance(program.outside[name], np.ndarray)):
+        nodes = ((d, node) for d in program.definitions for node in ast.walk(d.tree))
+        reads = (d.line(node) for d, node in nodes if isinstance(node, ast.Name) and node.id == name)
+        return name, min(reads, key=lambda line: line.number, default=None)
+    return None
 
 
 def shown_leak(program: Program, suspects: list[Suspect], explained: bool) -> Suspect | None:

@@ -3,7 +3,7 @@
 import copy
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from nnlab.exercises.watch import Call, Endless
 
 Case = tuple[Any, ...]
+Example = tuple[Case, list[np.ndarray]]  # with the right results
 MOST_AXES = 16
 
 
@@ -24,12 +25,6 @@ class Outcome:
     error: BaseException | None = None
     printed: str = ""
     calls: Sequence[Call] = ()  # of the lesson's helpers
-
-    def sorted_by(self, order: tuple[int, ...]) -> "Outcome":
-        """Move result i to place `order[i]`."""
-        if self.results is None or len(self.results) != len(order):
-            return self
-        return replace(self, results=[self.results[i] for i in np.argsort(order)])
 
 
 def run(function: Callable[..., Any], case: Case, result_count: int) -> Outcome:

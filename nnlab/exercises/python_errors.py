@@ -5,11 +5,6 @@ import re
 # A mistake's name, a pattern for the error's text, and a message that may quote the pattern's groups.
 _MEANINGS = [
     (
-        "array_for_number",
-        r"only (?:0-dimensional|length-1|size-1) arrays can be converted",
-        "A whole array is given to something that takes one number.",
-    ),
-    (
         "array_as_condition",
         r"truth value of an array with more than one element",
         "A whole array is asked for one True or False, as Python's own if, and, max and min ask.",
@@ -19,17 +14,7 @@ _MEANINGS = [
         r"ufunc 'bitwise_xor'|unsupported operand type\(s\) for \^",
         "In Python ^ is not a power. A power is written **.",
     ),
-    (
-        "float_for_integer",
-        r"'(?:numpy\.)?float\d*' object cannot be interpreted as an integer",
-        "A float stands where a whole number belongs.",
-    ),
     ("loop_over_number", r"^'int' object is not iterable", "A whole number stands where a sequence belongs."),
-    (
-        "not_a_function",
-        r"'(tuple|int|float|numpy\.\w+)' object is not callable",
-        "Round brackets follow a {0}, which is not a function.",
-    ),
     (
         "method_not_called",
         r"operand type.*'builtin_function_or_method'",
@@ -47,23 +32,6 @@ _MEANINGS = [
         "The call of {0} is given more arguments than that function takes.",
     ),
     (
-        "list_for_array",
-        r"'list' object has no attribute '(?:T|shape|sum|mean|max|reshape)'"
-        r"|list indices must be integers or slices, not tuple",
-        "A Python list is used as if it were an array.",
-    ),
-    ("no_ln", r"module '(?:numpy|math)' has no attribute 'ln'", "The natural logarithm is np.log."),
-    (
-        "numpy_not_imported",
-        r"name 'np' is not defined",
-        "NumPy is not imported. Run import numpy as np, or the lesson's first cell.",
-    ),
-    (
-        "prefix_missing",
-        r"name '(exp|log|sqrt|dot|clip|zeros|maximum)' is not defined",
-        "Python does not know {0}. If you mean NumPy's function, write np.{0}.",
-    ),
-    (
         "unknown_name",
         r"name '(\w+)' is not defined",
         "Nothing is called {0} here. Check its spelling, and that it is an argument, assigned or imported.",
@@ -75,14 +43,7 @@ _MEANINGS = [
     ),
 ]
 # These errors are the fault of the line that raises them, whatever values it was given.
-OWN_FAULT = {
-    "caret_for_power",
-    "keyword_misspelled",
-    "argument_missing",
-    "too_many_arguments",
-    "no_ln",
-    "prefix_missing",
-}
+OWN_FAULT = {"caret_for_power", "keyword_misspelled", "argument_missing", "too_many_arguments"}
 
 
 def explain_error(error: BaseException | None) -> tuple[str, str] | None:

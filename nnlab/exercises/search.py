@@ -1,4 +1,4 @@
-"""Try edits of a learner's function, and weigh each that makes it right. This runs in a confined process."""
+"""Try edits of a learner's function, and weigh each that makes it right. The edits run in confinement."""
 
 import ast
 import sys
@@ -10,31 +10,39 @@ from typing import Any
 import numpy as np
 
 from nnlab.exercises import effects
+from nnlab.exercises.answer import Answer
 from nnlab.exercises.blame import Suspect, culprit, progress, remaining
 from nnlab.exercises.editor import Editor
 from nnlab.exercises.edits import RECOGNIZED, Edit, Function, additions, moves, replacements
 from nnlab.exercises.edits.function import sort_of
-from nnlab.exercises.intermediates import Intermediates, Match
-from nnlab.exercises.outcome import Case, as_numbers, changed_argument, same_results
+from nnlab.exercises.intermediates import Intermediates, Match, intermediates
+from nnlab.exercises.outcome import as_numbers
+from nnlab.exercises.sandbox import run_confined
 from nnlab.exercises.source import Program
 from nnlab.exercises.tracing import Place, Trace
+from nnlab.exercises.watch import Endless
 
 BUDGET = 750_000  # lines run
+MOST_SECONDS = 10.0  # of CPU time: a backstop, far above what the budget takes
 WITNESSES = 3  # failing cases on which a line's values are weighed, since on one they may match by chance
 
 
-@dataclass(frozen=True)
-class Trial:
-    case: Case
-    expected: list[np.ndarray]
-    known: Intermediates
-    failed: bool
+def suspects_in(answer: Answer) -> list[Suspect]:
+    """Look for the lines where one small change makes the function right."""
+    if not answer.program.definitions:
+        return []
+    failed = [answer.shown] if answer.endless in answer.yours else answer.failed or answer.changes
+    order = sorted(answer.judged, key=lambda i: (i not in failed, answer.size(i)))
+    trials, failures = intermediates(answer.exercise, order), sum(i in failed for i in order)
+    search = Search(answer.program, trials, failures, answer.exercise.tolerance, not answer.failed)
+    return run_confined(search.suspects, MOST_SECONDS) or []
 
 
 @dataclass
 class Search:
     program: Program
-    trials: list[Trial]  # those that the function fails come first, the smallest first
+    trials: list[Intermediates]  # those that the function fails come first, the smallest first
+    failures: int
     tolerance: float
     numbers_right: bool  # its only fault is that it changes an argument
 
@@ -45,7 +53,8 @@ class Search:
         trace = editor.observe(self.trials[0].case)
         if self._mended(editor.define()):
             return  # this is not the source of the function that failed
-        editor.budget = BUDGET  # only now, since the first run may have loaded a library
+        # Only now, since the first run may have loaded a library. An endless loop has costlier lines.
+        editor.budget = BUDGET // 3 if isinstance(trace.outcome.error, Endless) else BUDGET
         found = self._try(replacements.single)
         if editor.budget <= 0:  # some lines were not reached, so none is known to be the only one
             found = [suspect for suspect in found if suspect.shown_wrong or suspect.kind in RECOGNIZED]
@@ -62,9 +71,8 @@ class Search:
             found += self._try(additions.steps)
             found += [] if remaining(found) else self._try(moves.within_lines)
             found += [] if any(suspect.adds for suspect in remaining(found)) else self._try(additions.terms)
-        if editor.budget <= 0:  # a step that was added on one line may not have been tried on the others
-            found = [replace(s, reads_right=s.shown_wrong) if s.adds else s for s in found]
-        found += [] if any(s.reads_right or not s.adds for s in remaining(found)) else formulas
+        found = [replace(s, unrivalled=editor.budget > 0 or s.kind in moves.KINDS) for s in found]
+        found += [] if any(suspect.enough_alone for suspect in remaining(found)) else formulas
         yield from found
 
     def _try(self, edits_of: Callable[[Function], Iterable[Edit]]) -> list[Suspect]:
@@ -79,27 +87,18 @@ class Search:
 
     def _mended(self, function: Callable[..., Any]) -> bool:
         for trial in self.trials:
-            self._editor.pasted = trial.known.final
-            outcome = self._editor.run(function, trial.case, len(trial.expected))
-            if not same_results(outcome.results, trial.expected, self.tolerance):
-                return False
-            if self.numbers_right and changed_argument(trial.case, outcome) is not None:
+            self._editor.pasted = trial.final
+            if not self._editor.passes(
+                function, (trial.case, trial.results), self.tolerance, self.numbers_right
+            ):
                 return False
         return True
 
     @cached_property
-    def _witnesses(self) -> list[tuple[Trial, Trace]]:
-        failed = [trial for trial in self.trials if trial.failed]
-        return [(trial, self._editor.trace(trial.case)) for trial in failed[-WITNESSES:]]
-
-    @cached_property
-    def _turns(self) -> dict[ast.stmt, int]:
-        values = self._witnesses[0][1].values
-        return {self._editor.owner(node).statement(node): turn for turn, node in enumerate(values)}
-
-    def _turn(self, node: Any) -> int:
-        """When the node's line first finished. A helper's lines finish before the line that calls it."""
-        return self._turns.get(self._editor.owner(node).statement(node), sys.maxsize)
+    def _witnesses(self) -> list[tuple[Intermediates, Trace]]:
+        return [
+            (trial, self._editor.trace(trial.case)) for trial in self.trials[: self.failures][-WITNESSES:]
+        ]
 
     def _weighed(self, edit: Edit) -> Suspect:
         f = self._editor.owner(edit.node)
@@ -112,11 +111,13 @@ class Search:
         extends = adds and f.is_outermost(edit.node)
         # One more step on a value that is off the way makes up for the mistake, and does not say what it is.
         makes_up = extends and bool(edit.step) and before < Match.WHOLE
+        # When each line first finished. A helper's lines finish before the line that calls it.
+        turns = {self._editor.owner(n).statement(n): i for i, n in enumerate(self._witnesses[0][1].values)}
         return Suspect(
             "wrong_formula" if makes_up else edit.kind,
             self._editor.line(edit.node),
             getattr(edit.node, "id", ""),
-            turn=self._turn(edit.node),
+            turn=turns.get(statement, sys.maxsize),
             adds=adds,
             rival=edit.kind != "off_by_one" and not (adds and (isinstance(value, ast.Name) or not edit.step)),
             reads_right=reads >= needed,
@@ -133,20 +134,20 @@ class Search:
                 counts = sort_of(value) == "whole" or type(value) is tuple
                 silent = array is None or counts or not array.any() or bool((array == 1).all())
                 if not callable(value):
-                    matches.append(max(trial.known.match(value), Match.PART if silent else Match.NONE))
+                    matches.append(max(trial.match(value), Match.PART if silent else Match.NONE))
         return min(matches)
 
     def _made(self, place: Place, edit: Edit) -> tuple[Match, Match]:
         """How well the first value that the edit changes on this line matches, before and after."""
         matches = []
         for trial, trace in self._witnesses:
-            self._editor.pasted = trial.known.final
+            self._editor.pasted = trial.final
             edited = (
                 [] if edit.kind in moves.KINDS else self._editor.trace(trial.case, edit).made.get(place, [])
             )
             for (name, old), (_, new) in zip([*trace.made.get(place, []), ("", None)], edited, strict=False):
                 if sort_of(new) != "whole" and not np.array_equal(as_numbers(old), as_numbers(new)):  # type: ignore[arg-type]
-                    matches.append((trial.known.match(old, name), trial.known.match(new, name)))
+                    matches.append((trial.match(old, name), trial.match(new, name)))
                     break
         before, after = zip(*matches or [(Match.NONE, Match.NONE)], strict=True)
         return min(before), min(after)
@@ -171,8 +172,8 @@ class Search:
     def _formula(self, f: Function, line: Any) -> Edit | None:
         # A line that is right on some inputs may only lack a guard before it. The right answer's results
         # would hide that, and an argument that it reads may be what the guard should have tidied.
-        always = all(trial.failed for trial in self.trials)
-        values = [key for key in self.trials[0].known.final if always or key.isdigit()]
+        always = self.failures == len(self.trials)
+        values = [key for key in self.trials[0].final if always or key.isdigit()]
         inputs = [node for node in f.reads(line) if not (always and node.id in f.arguments)]
         reading, making = map(self._editor.copies, additions.pasted(f, line, values, inputs))
         edit = next((edit for edit, function in making if self._mended(function)), None)

@@ -6,7 +6,6 @@ import inspect
 import linecache
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -22,11 +21,6 @@ class Line:
     def __str__(self) -> str:
         return f"Line {self.number}, in {self.function}: {self.text}".removesuffix(": ")
 
-    @classmethod
-    def at(cls, code: CodeType, number: int) -> "Line":
-        # No path is kept: a cell's changes with every kernel.
-        return cls(code.co_name, number, linecache.getline(code.co_filename, number).strip())
-
 
 @dataclass(frozen=True)
 class Definition:
@@ -35,7 +29,7 @@ class Definition:
     name: str
     tree: ast.stmt
     lines: list[str]  # the whole cell or file
-    neighbours: set[str]  # the variables that are assigned beside it there
+    cell: ast.Module  # and its tree
 
     def line(self, node: ast.stmt | ast.expr) -> Line:
         """Quote the line on which `node` stands, or all of them if it runs on. A block is its first line."""
@@ -53,25 +47,24 @@ class Program:
 
     definitions: list[Definition] = field(default_factory=list)
     outside: dict[str, Any] = field(default_factory=dict)  # everything else that they use, by name
-    reads: dict[str, Line] = field(default_factory=dict)  # where each global variable is first read
-
-    @cached_property
-    def variables(self) -> list[str]:
-        """The global names that the function reads and that hold data, not code."""
-        values = {name: self.outside[name] for name in self.reads if name in self.outside}
-        return [name for name, value in values.items() if not (callable(value) or inspect.ismodule(value))]
+    variables: list[str] = field(default_factory=list)  # the global names among those that hold data
 
     def statements(self) -> list[ast.stmt]:
         """The statements in the body of the function itself, at any depth."""
         nodes = ast.walk(self.definitions[0].tree) if self.definitions else ()
         return [node for node in nodes if isinstance(node, ast.stmt)][1:]
 
-    def unused(self) -> list[str]:
-        """The variables that a line of the function assigns, one at a time, and that no line reads."""
-        nodes = [node for statement in self.statements() for node in ast.walk(statement)]
-        used = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-        targets = (node.targets[0] for node in nodes if isinstance(node, ast.Assign))
-        return sorted({target.id for target in targets if isinstance(target, ast.Name)} - used)
+
+def loaded(tree: ast.AST) -> set[str]:
+    return {
+        node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+    }
+
+
+def unused(tree: ast.AST) -> set[str]:
+    """The variables that a line assigns, one at a time, and that no line reads."""
+    targets = (node.targets[0] for node in ast.walk(tree) if isinstance(node, ast.Assign))
+    return {target.id for target in targets if isinstance(target, ast.Name)} - loaded(tree)
 
 
 def read(function: Callable[..., Any], trusted: Callable[[Any], bool] = lambda _: False) -> Program:
@@ -86,16 +79,15 @@ def read(function: Callable[..., Any], trusted: Callable[[Any], bool] = lambda _
             program.outside[name] = current
             continue
         used = dict(inspect.getclosurevars(current).nonlocals)
-        for variable, line in _global_reads(current.__code__):
-            if variable in current.__globals__:
-                used[variable] = current.__globals__[variable]
-                program.reads.setdefault(variable, line)
+        for variable in (name for name in _global_reads(current.__code__) if name in current.__globals__):
+            value = used[variable] = current.__globals__[variable]
+            if not (callable(value) or inspect.ismodule(value) or variable in program.variables):
+                program.variables.append(variable)
         definition = definition_of(current, name)
         if definition and (program.definitions or current is function):
             program.definitions.append(definition)
-            defaults = ast.walk(getattr(definition.tree, "args", ast.Pass()))
-            names = {node.id for node in defaults if isinstance(node, ast.Name)}
-            used |= {name: current.__globals__[name] for name in names & current.__globals__.keys()}
+            defaults = loaded(getattr(definition.tree, "args", ast.Pass()))
+            used |= {name: current.__globals__[name] for name in defaults & current.__globals__.keys()}
         else:
             program.outside[name] = current
         for variable, value in used.items():
@@ -122,10 +114,10 @@ def bare(node: ast.FunctionDef) -> ast.FunctionDef:
     return node
 
 
-def _global_reads(code: CodeType) -> Iterator[tuple[str, Line]]:
+def _global_reads(code: CodeType) -> Iterator[str]:
     for instruction in dis.get_instructions(code):
-        if instruction.opname == "LOAD_GLOBAL" and instruction.positions:
-            yield instruction.argval, Line.at(code, instruction.positions.lineno or code.co_firstlineno)
+        if instruction.opname == "LOAD_GLOBAL":
+            yield instruction.argval
         elif isinstance(instruction.argval, CodeType):
             yield from _global_reads(instruction.argval)
 
@@ -154,14 +146,5 @@ def definition_of(function: FunctionType, name: str = "") -> Definition | None:
             tree.args, tree.body = node.args, [body]  # type: ignore[attr-defined]
         else:
             continue
-        assigned = (
-            part
-            for top in module.body
-            if isinstance(top, ast.Assign | ast.AnnAssign)
-            for part in ast.walk(top)
-        )
-        beside = {
-            part.id for part in assigned if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
-        }
-        return Definition(name, tree, lines, beside)
+        return Definition(name, tree, lines, module)
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from nnlab.exercises.editor import Editor
 from nnlab.exercises.edits import additions, moves, replacements
 from nnlab.exercises.evidence import describe_case
 from nnlab.exercises.exercise import Exercise, as_tuples
-from nnlab.exercises.outcome import Case, changed_argument, run, same_results
+from nnlab.exercises.outcome import Case, Example, run, same_results
 from nnlab.exercises.sandbox import run_confined
 from nnlab.exercises.source import Program, read
 
@@ -20,8 +21,6 @@ MOST_SECONDS = 60.0
 SEEDS = range(2, 10)
 FACTORS = [0.5, 2, 0.01, 10]
 CLEARLY = 10  # times the tolerance, so that the input which is reported would fail the edit for certain
-
-Example = tuple[Case, list[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -49,41 +48,30 @@ def surviving_edits(exercise: Exercise, answer: Callable[..., Any] | None = None
     cases = [(c, o.results or []) for c, o in zip(exercise.all_cases, exercise.expected, strict=True)]
     with np.errstate(all="ignore"):
         others = list(_other_examples(exercise, answer))
-    found = run_confined(_Job(program, cases, others, exercise.tolerance).run, MOST_SECONDS)
+    found = run_confined(partial(_survivors, program, cases, others, exercise.tolerance), MOST_SECONDS)
     if found is None:
         raise LookupError("its edits could not all be run in a confined process")
     return [Survivor(line, edited, others[i][0], exercise.parameters) for line, edited, i in found]
 
 
-@dataclass
-class _Job:
-    program: Program
-    cases: list[Example]
-    others: list[Example]
-    tolerance: float
-
-    def run(self, before_each: Callable[[], Any]) -> Iterator[tuple[str, str, int]]:
-        editor = Editor(self.program, BUDGET, before_each)
-        for case, _ in reversed(self.cases):  # every branch that any case takes is edited
-            editor.observe(case)
-
-        def passes(function: Callable[..., Any], example: Example, tolerance: float) -> bool:
-            case, expected = example
-            outcome = editor.run(function, case, len(expected))
-            right = same_results(outcome.results, expected, tolerance)
-            return right and changed_argument(case, outcome) is None
-
-        if not all(passes(editor.define(), example, self.tolerance) for example in self.cases):
-            raise ValueError("The answer does not work here even unedited.")
-        edits = (edit for edits_of in ROUNDS for f in editor.functions for edit in edits_of(f))
-        for edit, function in editor.copies(edits):
-            if all(passes(function, example, self.tolerance) for example in self.cases):
-                before_each()
-                wrong = (not passes(function, other, CLEARLY * self.tolerance) for other in self.others)
-                if (number := next((i for i, is_wrong in enumerate(wrong) if is_wrong), None)) is not None:
+def _survivors(
+    program: Program, cases: list[Example], others: list[Example], tolerance: float, before_each: Any
+) -> Iterator[tuple[str, str, int]]:
+    editor = Editor(program, BUDGET, before_each)
+    for case, _ in reversed(cases):  # every branch that any case takes is edited
+        editor.observe(case)
+    if not all(editor.passes(editor.define(), example, tolerance, tidy=True) for example in cases):
+        raise ValueError("The answer does not work here even unedited.")
+    edits = (edit for edits_of in ROUNDS for f in editor.functions for edit in edits_of(f))
+    for edit, function in editor.copies(edits):
+        if all(editor.passes(function, example, tolerance, tidy=True) for example in cases):
+            before_each()
+            for number, other in enumerate(others):
+                if not editor.passes(function, other, CLEARLY * tolerance, tidy=True):
                     yield *editor.owner(edit.node).difference(edit), number
-        if editor.budget <= 0:
-            raise ValueError("Some edits were not tried.")
+                    break
+    if editor.budget <= 0:
+        raise ValueError("Some edits were not tried.")
 
 
 def _other_examples(exercise: Exercise, answer: Callable[..., Any]) -> Iterator[Example]:

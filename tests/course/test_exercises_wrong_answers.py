@@ -94,10 +94,10 @@ WRONG = {
         (None, lambda x, W, b: W.T @ x.T + b),
         ("transposed", lambda x, W, b: (x @ W + b).T),
         (None, lambda x, W, b: x @ W + b.reshape(-1, 1)),
-        ("weights_transposed", lambda x, W, b: x @ W.T),
+        (None, lambda x, W, b: x @ W.T),
         ("wrong_shape", lambda x, W, b: (x @ W + b).ravel()),
         ("integer_array", lambda x, W, b: (x @ W + b).astype(int)),
-        ("over_batch_size", lambda x, W, b: (x @ W + b) / len(x)),
+        (None, lambda x, W, b: (x @ W + b) / len(x)),
     ],
     "softmax": [
         ("no_shift", lambda x: shares(exp(x))),
@@ -110,19 +110,19 @@ WRONG = {
         ("whole_array", lambda x: exp(x - x.max()) / exp(x - x.max()).sum()),
         ("axis_one", lambda x: shares(exp(x - x.max(1, keepdims=True)), 1)),
         ("axis_one", lambda x: exp(x) / exp(x).sum(1)[:, None]),
-        ("missing_keepdims", lambda x: exp(x) / exp(x).sum(-1)),
+        (None, lambda x: exp(x) / exp(x).sum(-1)),
         (None, lambda x: exp(x) / exp(x).sum(1)),
-        ("missing_keepdims", lambda x: exp(x - x.max(1)) / exp(x - x.max(1)).sum(1)),
+        (None, lambda x: exp(x - x.max(1)) / exp(x - x.max(1)).sum(1)),
         ("missing_keepdims", lambda x: shares(exp(x - x.max(-1)))),
         ("no_exp", lambda x: x / x.sum(**ROWS)),
         (None, lambda x: x / x.sum()),
         (None, lambda x: shares(np.maximum(x, 0))),
-        ("not_normalized", lambda x: exp(x - x.max())),
+        (None, lambda x: exp(x - x.max())),
         ("not_normalized", lambda x: exp(x) / exp(x).max(**ROWS)),
         ("logits_clipped", lambda x: shares(exp(np.clip(x, -700, 700)))),
         ("logits_clipped", lambda x: shares(exp(np.clip(x, -20, 20)))),
         (None, lambda x: shares(exp(x) - x.max(**ROWS))),
-        ("rounded", lambda x: shares(exp(x - x.max(**ROWS))).round(2)),
+        (None, lambda x: shares(exp(x - x.max(**ROWS))).round(2)),
         ("constant_factor", lambda x: 100 * shares(exp(x - x.max(**ROWS)))),
     ],
     "cross_entropy": [
@@ -148,7 +148,7 @@ WRONG = {
     ],
     "batch_norm": [
         ("n_minus_one", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a, ddof=1) + e) + b),
-        ("n_minus_one", lambda x, g, b, a, e: g * centered(x, a) / (sqrt(var(x, a, ddof=1)) + e) + b),
+        (None, lambda x, g, b, a, e: g * centered(x, a) / (sqrt(var(x, a, ddof=1)) + e) + b),
         ("epsilon_ignored", lambda x, g, b, a, e: g * centered(x, a) / x.std(a, keepdims=True) + b),
         ("epsilon_ignored", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-8) + b),
         ("epsilon_ignored", lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) + 1e-4) + b),
@@ -157,7 +157,7 @@ WRONG = {
         ("missing_keepdims", lambda x, g, b, a, e: g * (x - x.mean(a)) / sqrt(x.var(a) + e) + b),
         ("root_twice", lambda x, g, b, a, e: g * centered(x, a) / sqrt(x.std(a, keepdims=True) + e) + b),
         (None, lambda x, g, b, a, e: g * (centered(x, a) / sqrt(var(x, a) + e) + b)),
-        ("no_root", lambda x, g, b, a, e: g * centered(x, a) / var(x, a) + b),
+        (None, lambda x, g, b, a, e: g * centered(x, a) / var(x, a) + b),
         (
             None,
             lambda x, g, b, a, e: g * centered(x, a) / sqrt(var(x, a) * x.size / g.size / len(x) + e) + b,
@@ -166,7 +166,7 @@ WRONG = {
     "dense_backward": [
         (None, lambda dy, x, W: (np.dot(dy, W), np.dot(x.T, dy), dy.sum(0))),
         ("transposed", lambda dy, x, W: (dy @ W.T, dy.T @ x, dy.sum(0))),
-        ("over_batch_size", lambda dy, x, W: (dy @ W.T, x.T @ dy / len(x), dy.mean(0))),
+        (None, lambda dy, x, W: (dy @ W.T, x.T @ dy / len(x), dy.mean(0))),
         (None, lambda dy, x, W: (dy @ W.T, x.T @ dy, dy.sum(-1))),
         (None, lambda dy, x, W: (dy @ W.T, x.T @ dy, dy.mean())),
         ("wrong_order", lambda dy, x, W: (x.T @ dy, dy.sum(0), dy @ W.T)),
@@ -225,19 +225,19 @@ BEGINNERS = [
     ("dense", "rows_shared", shares_one_row),
     ("dense", None, lambda x, W, b: np.sum(x[:, :, None] * W) + b),
     ("dense", "loop_over_number", lambda x, W, b: [x[n] @ W + b for n in len(x)]),
-    ("dense", "not_a_function", lambda x, W, b: (W.T() @ x.T).T + b),
-    ("dense", "list_for_array", lambda x, W, b: [x @ column for column in W.T].T + b),
+    ("dense", None, lambda x, W, b: (W.T() @ x.T).T + b),
+    ("dense", None, lambda x, W, b: [x @ column for column in W.T].T + b),
     ("softmax", None, divides_in_place),
-    ("softmax", "array_for_number", lambda x: math.exp(x) / np.exp(x).sum()),
+    ("softmax", None, lambda x: math.exp(x) / np.exp(x).sum()),
     ("softmax", "array_as_condition", lambda x: shares(np.exp(x - max(x)))),
     ("softmax", "caret_for_power", lambda x: np.e ^ x),
     ("softmax", "keyword_misspelled", lambda x: shares(np.exp(x - x.max(-1, keepdim=True)))),
     ("softmax", "method_not_called", lambda x: shares(np.exp(x - x.max))),
-    ("softmax", "prefix_missing", lambda x: maximum(x, 0)),  # noqa: F821
+    ("softmax", "unknown_name", lambda x: maximum(x, 0)),  # noqa: F821
     ("softmax", "unknown_name", lambda x: shares(np.exp(scores))),  # noqa: F821
-    ("softmax", "tables_only", lambda x: shares(np.exp(x - x.max(-1)[:, None]))),
-    ("cross_entropy", "float_for_integer", lambda p, y: -np.log(np.max(p[range(len(y)), y], 1e-7)).mean()),
-    ("cross_entropy", "no_ln", lambda p, y: -np.ln(p[range(len(y)), y]).mean()),
+    ("softmax", None, lambda x: shares(np.exp(x - x.max(-1)[:, None]))),
+    ("cross_entropy", None, lambda p, y: -np.log(np.max(p[range(len(y)), y], 1e-7)).mean()),
+    ("cross_entropy", None, lambda p, y: -np.ln(p[range(len(y)), y]).mean()),
     ("cross_entropy", None, lambda p, y: one_hot_loss(np.eye(y.max() + 1)[y], p)),
     ("cross_entropy", None, lambda p, y: one_hot_loss(p, np.eye(p.shape[1])[y])),
     ("dense_backward", None, lambda dy, x, W: (dy @ W.T * (x > 0), x.T @ dy, dy.sum(0))),
@@ -256,12 +256,9 @@ def test_wrong_answer_gets_its_own_name_or_none(name, mistake, answer):
     assert feedback.mistake == mistake, str(feedback)
 
 
-def test_wrong_order_is_told_apart_from_a_second_mistake():
-    text = str(check("batch_norm_backward", swapped_and_undivided))
-    assert "you return dx, dbeta, dgamma" in text
-    assert "never divided by the standard deviation" in text
-    assert "Your dgamma" not in text
-
-    text = str(check("dense_backward", lambda dy, x, W: (x.T @ dy, dy.mean(0), dy @ W.T)))
-    assert "you return dW, db, dx" in text
-    assert "You average db" in text
+def test_wrong_order_beside_a_second_mistake_gets_no_false_cause():
+    for feedback in (
+        check("batch_norm_backward", swapped_and_undivided),
+        check("dense_backward", lambda dy, x, W: (x.T @ dy, dy.mean(0), dy @ W.T)),
+    ):
+        assert (feedback.status, feedback.mistake) == ("wrong", None)

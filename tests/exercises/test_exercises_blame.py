@@ -230,6 +230,45 @@ def test_what_happened_is_named_with_its_line(name):
 
 
 SHOWN = {
+    "value overwritten that the next turn needs": """
+        def sgd_momentum(w, gradients, learning_rate, momentum):
+            velocity = 0
+            for dw in gradients:
+                learning_rate = learning_rate * dw  # <-
+                velocity = momentum * velocity - learning_rate
+                w = w + velocity
+            return w
+        """,
+    "item for its position": """
+        def group_of(x, cell, axes):
+            index = []
+            for i in cell:
+                index.append(slice(None) if i in axes else i)  # <-
+            return x[tuple(index)].ravel()
+        """,
+    "turn too few, which another start could make up": """
+        def forget_start(moving_mean, moving_variance, momentum, steps):
+            left = 1
+            for _ in range(steps - 1):  # <-
+                left *= momentum
+            return moving_mean / (1 - left), (moving_variance - left) / (1 - left)
+        """,
+    "value read after it was replaced": """
+        def fold_scaling(W, b, mean, deviation):
+            W = W / deviation[:, None]
+            b = b - (mean / deviation) @ W  # <-
+            return W, b
+        """,
+    "sum that starts as a copy": """
+        def conv2d_backward(dy, x, W):
+            dx = np.zeros_like(x)
+            dW = W.copy()  # <-
+            for a, b in np.ndindex(W.shape[:2]):
+                met = np.s_[:, a : a + dy.shape[1], b : b + dy.shape[2]]
+                dx[met] += dy @ W[a, b].T
+                dW[a, b] += np.einsum("nijc,nijf->cf", x[met], dy)
+            return dx, dW, dy.sum((0, 1, 2))
+        """,
     "endless loop that grows": """
         def generate(model, prompt, count):
             tokens = list(prompt)
@@ -380,6 +419,22 @@ def test_the_wrong_line_is_quoted_and_not_one_that_could_cancel_it(name):
 
 
 NOT_SHOWN = {
+    "factor that a right line could cancel, in a long function": """
+        def batch_norm_backward(dy, x, gamma, axes, epsilon):
+            n = x.size // gamma.size
+            centered = x - x.mean(axes, keepdims=True)
+            deviation = np.sqrt((centered**2).mean(axes, keepdims=True) + epsilon)
+            normalized = centered / deviation
+            dbeta = dy.sum(axes, keepdims=True)
+            dgamma = (dy * normalized).sum(axes, keepdims=True)
+            dnormalized = dy * gamma
+            ddeviation = -(dnormalized * centered / deviation**2).sum(axes, keepdims=True)
+            dvariance = ddeviation / (2 * deviation)
+            dcentered = dnormalized / deviation + dvariance * centered / n
+            dmean = -dcentered.sum(axes, keepdims=True)
+            dx = dcentered + dmean / n
+            return dx, dgamma, dbeta
+        """,
     "reciprocal that either line could undo": """
         def fold_batch_norm(gamma, beta, mean, variance, epsilon):
             inv = 1 / np.sqrt(variance + epsilon)
@@ -446,6 +501,47 @@ def test_no_line_is_quoted_where_none_can_be_shown_wrong(name):
     feedback = in_lesson(NOT_SHOWN[name])
     assert (feedback.status, feedback.line) == ("wrong", None)
     assert "Smallest input that shows it" in str(feedback)
+
+
+def test_a_step_that_would_cancel_the_mistake_is_not_called_missing():
+    feedback = in_lesson("""
+        def bend_weights(knots, heights):
+            slopes = np.diff(heights) / np.diff(knots)
+            for i in range(1, len(slopes)):
+                slopes[i] = slopes[i] - slopes[i - 1]
+            return slopes
+        """)
+    assert (feedback.status, feedback.mistake, feedback.line) == ("wrong", None, None)
+
+
+def test_line_that_raises_is_shown_but_not_called_wrong():
+    feedback = in_lesson("""
+        def absorb_bias(x, W, b):
+            ones = np.ones(len(x))
+            return np.hstack([x, ones]), np.vstack([W, b])
+        """)
+    assert feedback.line is None
+    assert "raises an error on line 4" in feedback.message
+    assert "Line 4, in absorb_bias: return np.hstack" in str(feedback)
+
+
+@pytest.mark.parametrize(
+    ("body", "line", "words"),
+    [
+        ("misses = forecast - sold.T", "misses = forecast - sold.T", ""),
+        ("forecast.ravel()\n    misses = forecast - sold", "forecast.ravel()", "throws it away"),
+        ("print(sold.shape)\n    misses = forecast - sold  # here?", None, ""),
+    ],
+)
+def test_failed_cure_is_quoted_but_no_line_that_was_handed_out(body, line, words):
+    feedback = in_lesson(
+        f"def forecast_error_bug(forecast, sold):\n    {body}\n    return (misses**2).mean()"
+    )
+    exercise = find("forecast_error_bug")
+    assert (feedback.status, feedback.line) == ("wrong" if line else "not attempted", line)
+    assert feedback.message.startswith("The bug is still there.")
+    assert words in feedback.message
+    assert exercise.explain(exercise.planted)[0] not in str(feedback)
 
 
 def test_without_a_line_the_first_value_that_differs_and_what_was_never_used_are_given():

@@ -72,7 +72,7 @@ def test_input_changed_in_place_fails_and_leaves_the_cases_intact():
     [
         ("wrong_sign", lambda y: -y),
         ("constant_factor", lambda y: y / 3),
-        ("times_batch_size", lambda y: y * len(y)),
+        (None, lambda y: y * len(y)),
         ("wrong_shape", lambda y: y[None]),
         ("wrong_count", lambda y: (y, {"cache": y})),
         ("not_numbers", str),
@@ -103,7 +103,8 @@ def test_wrong_signature():
 def test_unknown_mistake_marks_only_the_differing_cells():
     feedback = check_behaviour("softmax", lambda x: np.minimum(special.softmax(x, axis=-1), 0.8))
     assert feedback.mistake is None
-    assert "yours [[0.119, 0.800*]]    expected [[0.119, 0.881]]" in str(feedback)
+    assert "yours [[0.119, 0.800]]    expected [[0.119, 0.881]]" in str(feedback)
+    assert "The first value that differs is result[0, 1]: 0.8 in place of 0.88" in str(feedback)
     assert feedback._repr_html_().count("outline") == 2
 
 
@@ -120,14 +121,15 @@ def test_arbitrary_distortion_gets_no_diagnosis(name, strength):
 
 def test_right_results_are_told_from_wrong_ones():
     feedback = check_behaviour("dense_backward", lambda dy, x, W: (dy @ W.T, np.sin(x.T @ dy), dy.sum(0)))
-    assert "Right: dx, db." in str(feedback)
+    assert "dW: yours" in str(feedback)
+    assert "db: yours" not in str(feedback)
     assert "dx: yours" not in str(feedback)
 
 
-def test_two_slips_are_both_explained():
-    feedback = str(check("dense", lambda x, W, b: x @ W.T))
-    assert "You transpose W" in feedback
-    assert "bias" in feedback
+def test_two_slips_get_no_false_cause():
+    feedback = check("dense", lambda x, W, b: x @ W.T)
+    assert (feedback.status, feedback.mistake) == ("wrong", "unused_argument")
+    assert "never uses b" in feedback.message
 
 
 def test_error_is_reported_with_the_learners_line_and_escaped():
@@ -170,9 +172,9 @@ def test_prints_and_warnings_do_not_flood_the_page(capsys, recwarn):
 def test_planted_bug_is_not_given_away_even_beside_a_new_slip():
     exercise = find("batch_norm_bug")
     secret, _ = exercise.explain(exercise.planted)
-    feedback = str(check_behaviour(exercise.name, exercise.variant(exercise.planted, "n_minus_one")))
-    assert "divides by n − 1" in feedback
-    assert secret not in feedback
+    feedback = check_behaviour(exercise.name, exercise.variant(exercise.planted, "n_minus_one"))
+    assert (feedback.status, feedback.mistake) == ("wrong", None)
+    assert secret not in str(feedback)
 
 
 def test_misuse_names_the_cure():

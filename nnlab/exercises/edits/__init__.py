@@ -15,7 +15,6 @@ RECOGNIZED = {
     "positions. To count the positions, loop over range(len(...)).",
     "loop_variable_assigned": "The line below gives a new value to the loop's variable {0}, and the next "
     "turn forgets it. What you loop over does not change: store the value in an array or a list.",
-    "loop_over_number": "The loop below is given a whole number. To count up to it, loop over range(...).",
     "compared_with_nan": "NaN is not equal to anything, not even to itself. Find it with np.isnan.",
     "changes_input": "The line below writes into {0}.",
 }

@@ -4,10 +4,11 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise, product
+from itertools import product
 from typing import Any
 
 from nnlab.exercises.edits.function import Edit, Function
+from nnlab.exercises.source import loaded
 
 NUMERIC = ("whole", "number", "array")
 # The kind of edit, the sorts of value that it suits, and its steps.
@@ -17,22 +18,18 @@ STEPS = [
     ("missing_term", ["number", "array"], "_ + 1; _ - 1; 1 - _"),
     ("missing_term", NUMERIC, "2 * _; _ / 2"),
     ("missing_step", NUMERIC, "_ ** 0.5; _ ** 2; 1 / _"),
-    ("missing_step", ["whole"], "float(_)"),
     ("missing_step", ["number"], "int(_); int(_np_.ceil(_))"),
     ("missing_step", ["number", "array"], "_np_.exp(_); _np_.log(_); abs(_)"),
     ("missing_step", ["number", "array"], "_np_.maximum(_, 0); _np_.maximum(_, 1e-7)"),
     ("wrong_transpose", ["array"], "_.T; _.mT; _.swapaxes(0, 1); _.swapaxes(1, 2)"),
     ("missing_axis", ["array"], "_[:, None]; _[..., None]; _[None]; _.ravel()"),
     ("missing_step", ["array"], "_.astype(float); ~_; _ > 0; _[-1]; _[:-1]; _[1:]; _[::-1]"),
-    (
-        "missing_step",
-        ["array"],
-        "_.sum(); _.mean(); _.sum(0); _.sum(-1); _.mean(0); _.sum(-1, keepdims=True)",
-    ),
-    ("missing_step", ["array"], "_ - _.max(-1, keepdims=True); _ - _.mean(-1, keepdims=True)"),
-    ("missing_step", ["array"], "_ / _.sum(-1, keepdims=True)"),
+    ("missing_step", ["array"], "_.sum(); _.mean(); _.sum(0); _.sum(-1); _.mean(0); _np_.argsort(_)"),
+    ("missing_step", ["array"], "_ - _.max(-1, keepdims=True); _ / _.sum(-1, keepdims=True)"),
     ("missing_step", ["other"], "_np_.array(_); tuple(_); not _; _(); _[::-1]"),
 ]
+DIVISORS = ["_ / {}", "_ / {} ** 0.5"]
+TERMS = ["_ * {}", "_ + {}", "_ - {}", "_ @ {}", *DIVISORS]
 
 
 def steps(f: Function) -> Iterator[Edit]:
@@ -45,50 +42,29 @@ def steps(f: Function) -> Iterator[Edit]:
 
 def terms(f: Function) -> Iterator[Edit]:
     """Bring in a variable or a size. A variable that is never used is the likeliest to be the missing one."""
-    used = {node.id for node in f.nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-    for unused, (sites, sort) in product([True, False], _sites(f)):
-        if sort == "other":
-            continue
+    used = loaded(f.tree)
+    for idle, (sites, sort) in product([True, False], _sites(f)):
         names = f.names(sites[0], *(["whole"] if sort == "whole" else NUMERIC))
-        texts = [
-            form.format(n)
-            for n in names
-            if (n not in used) == unused
-            for form in _forms(sort, f.sorts.get(n))
-        ]
-        if unused:
-            forms = ["_ + {}", "_ - {}"] if sort == "whole" else ["_ / {}", "_ / {} ** 0.5"]
-            texts += [form.format(size) for size in f.sizes for form in [*forms, "_ * {}"]]
-        yield from _edits(f, "missing_term", sites, texts)
-
-
-def _forms(sort: str, other: str | None) -> list[str]:
-    """The ways to bring a value of the `other` sort into one of this sort."""
-    if sort == "whole":
-        return ["_ * {}", "_ + {}", "_ - {}", "_ // {}", "_ % {}"]
-    more = {
-        "number": ["_ * (1 - {})", "_ / (1 - {})"],
-        "whole": ["_ ** {}", "_ / {} ** 0.5", "_[{}]", "_[:, {}]"],
-    }
-    return ["_ * {}", "_ / {}", "_ + {}", "_ - {}", *more.get(other or "", ["_ @ {}", "_[{}]"])]
+        texts = [form.format(name) for name in names if (name not in used) == idle for form in TERMS]
+        texts += [form.format(size) for size in f.sizes for form in DIVISORS] if idle else []
+        yield from _edits(f, "missing_term", sites, texts if sort in NUMERIC else [])
 
 
 def formula_lines(f: Function) -> Iterator[Any]:
     """The lines that run once and compute a value that is final, not an array to be filled in later."""
     for number, line in enumerate(f.tree.body):
         if isinstance(line, ast.Assign | ast.Return) and line.value in f.values and not _hands_on(line):
-            later = (other for other in f.tree.body[number + 1 :] if not _is_plain(other, f))
-            touched = {node.id for other in later for node in ast.walk(other) if isinstance(node, ast.Name)}
+            touched = {name for other in f.tree.body[number + 1 :] for name in _changed_by(other, f)}
             empty = re.search(r"\b(zeros|ones|empty|full)|^(0|\[\])", f.of(line.value))
             if not empty and not touched & {f.of(target) for target in getattr(line, "targets", [])}:
                 yield line
 
 
-def _is_plain(line: Any, f: Function) -> bool:
-    """Whether the line can change no array in place."""
+def _changed_by(line: Any, f: Function) -> list[str]:
+    """The variables whose arrays the line may change in place."""
     if isinstance(line, ast.Assign):
-        return not any(isinstance(node, ast.Subscript) for node in ast.walk(line.targets[0]))
-    return f.of(line).startswith(("return", "print("))
+        return re.findall(r"^\w+(?=.*\[)", f.of(line.targets[0]))
+    return [] if f.of(line).startswith(("return", "print(")) else re.findall(r"\w+", f.of(line))
 
 
 def pasted(
@@ -113,23 +89,14 @@ def _hands_on(statement: Any) -> bool:
 
 
 def _sites(f: Function) -> Iterator[tuple[list[Any], str]]:
-    """Each computed value alone, then each pair of counts that are built alike, as rows and columns are."""
+    """Each computed value alone, then each counter that a line uses twice, as in x[i : i + size]."""
     yield from (([node], sort) for node, sort in f.computed.items() if not _hands_on(f.statement(node)))
 
-    uses = defaultdict(list)  # a counter that a line uses twice, as in x[i : i + size], lacks a step in both
+    uses = defaultdict(list)
     for node, sort in f.computed.items():
         if sort == "whole" and isinstance(node, ast.Name):
             uses[node.lineno, node.id].append(node)
     yield from ((nodes, "whole") for nodes in uses.values() if len(nodes) > 1)
-
-    def build(node: Any) -> str:
-        (start, end), (left, right) = f.span(f.parent[node]), f.span(node)
-        return re.sub(r"\w+", "_", f"{f.text[start:left]}[{f.of(node)}]{f.text[right:end]}")
-
-    counts = sorted((node for node, sort in f.computed.items() if sort == "whole"), key=build)
-    for a, b in pairwise(counts):
-        if build(a) == build(b):
-            yield [a, b], "whole"
 
 
 def _edits(f: Function, kind: str, sites: list[Any], texts: Iterable[str]) -> Iterator[Edit]:

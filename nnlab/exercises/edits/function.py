@@ -10,6 +10,8 @@ from numbers import Integral
 from types import ModuleType
 from typing import Any
 
+from nnlab.exercises.source import unused
+
 LOOSE = ast.BinOp | ast.UnaryOp | ast.Compare | ast.BoolOp | ast.IfExp | ast.Lambda
 LOOPS = ast.For | ast.While | ast.ListComp | ast.GeneratorExp
 
@@ -111,15 +113,17 @@ class Function:
         )
 
     def bypassed_by(self, edit: Edit) -> bool:
-        """Whether an edit only reroutes values: it renames a target, or leaves what a line made unused."""
-        before, after = self.unused(), Function(edit.text).unused() & self.born.keys()
-        renames = isinstance(getattr(edit.node, "ctx", None), ast.Store) and edit.kind == "wrong_assignment"
-        return renames or (after > before and self.born[min(after - before)] < edit.node.lineno)
-
-    def unused(self) -> set[str]:
-        """The variables that are assigned and never read."""
-        names = [node for node in self.nodes if isinstance(node, ast.Name)]
-        return {n.id for n in names} - {n.id for n in names if isinstance(n.ctx, ast.Load)}
+        """Whether an edit leaves what a line made unused, or slips a value in where a total starts."""
+        before, after = unused(self.tree), unused(ast.parse(edit.text)) & self.born.keys()
+        dropped = after > before and self.born[min(after - before)] < edit.node.lineno
+        # A sum starts at 0 and a product at 1. Any other start is one more term or factor.
+        starts = isinstance(self.parent[edit.node], ast.Assign) and self.of(edit.node) in (
+            "0",
+            "0.0",
+            "1",
+            "1.0",
+        )
+        return dropped or starts
 
     def is_value(self, node: Any) -> bool:
         """Whether the node is an expression that could stand alone as an argument."""

@@ -1,8 +1,8 @@
 """Edits that move something: a line to another depth or place, or a step to another part of its line."""
 
 import ast
+import re
 from collections.abc import Iterator
-from itertools import combinations
 
 from nnlab.exercises.edits.function import Edit, Function
 
@@ -18,19 +18,26 @@ def of_lines(f: Function) -> Iterator[Edit]:
         first, last = node.lineno - 1, node.end_lineno or 0
         block = [line[node.col_offset :] for line in f.lines[first:last]]
         rest = f.lines[:first] + f.lines[last:]
-        for row, depth in sorted(places):
+        for row, depth in sorted(places - {_past_next(node, statements)}):
             at = row if row <= first else row - len(block)
             if abs(at - first) <= FURTHEST and not first < row < last:
                 moved = [*rest[:at], *(" " * depth + line for line in block), *rest[at:]]
                 yield Edit("wrong_indent" if at == first else "misplaced_line", node, "\n".join(moved))
 
 
+def _past_next(node: ast.stmt, statements: list[ast.stmt]) -> tuple[int, int] | None:
+    """Two assignments swap whichever is moved. Unless the first reads the second, it makes what it made."""
+    for other in statements:
+        if isinstance(node, ast.Assign) and isinstance(other, ast.Assign) and other.lineno == node.lineno + 1:
+            read = {part.id for part in ast.walk(node.value) if isinstance(part, ast.Name)}
+            stored = re.sub(r"\[.*\]", "", ast.unparse(other.targets[0]))
+            if other.col_offset == node.col_offset and read.isdisjoint(re.findall(r"\w+", stored)):
+                return other.lineno, other.col_offset
+    return None
+
+
 def within_lines(f: Function) -> Iterator[Edit]:
-    values = [node for node in f.reached if node in f.computed or isinstance(node, ast.Constant)]
-    for a, b in combinations(values, 2):
-        if a.lineno == b.lineno and a not in f.around(b) and b not in f.around(a):
-            yield Edit("swapped_parts", a, f.spliced([(*f.span(a), f.of(b)), (*f.span(b), f.of(a))]))
-    # Take a step such as `+ epsilon` or `np.sqrt(...)` off its operand, and put it round another part.
+    """Take a step such as `+ epsilon` or `np.sqrt(...)` off its operand, and put it round another part."""
     for node in filter(f.is_value, f.reached):
         for inner in filter(f.is_value, _operands(node, f)):
             (start, end), (left, right) = f.span(node), f.span(inner)

@@ -5,8 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import singledispatch
-from itertools import combinations, pairwise, permutations, product
+from itertools import pairwise, permutations, product
 from typing import Any
+
+import numpy as np
 
 from nnlab.exercises.edits import moves
 from nnlab.exercises.edits.function import Edit, Function
@@ -27,11 +29,6 @@ FAMILIES = [
     "hstack vstack stack concatenate column_stack append",
     "reshape transpose swapaxes moveaxis",
     "floor ceil round int float",
-    "cumsum diff cumprod gradient",
-    "isnan isfinite isinf",
-    "size ndim shape",
-    "tril triu",
-    "repeat tile",
     "sort argsort",
     "append extend",
     "any all",
@@ -39,7 +36,6 @@ FAMILIES = [
 SYNONYMS = {"ln": "log", "amax": "max", "amin": "min", "average": "mean"}
 REDUCTION = r"(nan|arg|a|cum)?(sum|mean|max|min|var|std|prod|median)|average|norm|ptp|logsumexp|any|all"
 TAKES_AXIS = rf"{REDUCTION}|concatenate|stack|append|repeat|diff|(log_)?softmax"
-MISSPELT = {"dim": "axis", "axes": "axis", "keepdim": "keepdims", "keep_dims": "keepdims"}
 AXES = ["0", "1", "-1", "2", "-2", "3", "None", "(0, 1)", "(1, 2)", "(0, 1, 2)", "(1, 2, 3)", "(1, 2, 4)"]
 CONSTANTS = ["0", "1", "2", "-1", "0.5", "1e-7", "-_np_.inf"]
 
@@ -49,7 +45,22 @@ Options = Iterator[tuple[str, list[str]]]  # a kind, and new texts for a node
 
 def single(f: Function) -> Iterator[Edit]:
     yield from moves.of_lines(f)
+    yield from _of_loops(f)
     yield from (Edit(kind, node, f.spliced([change])) for kind, node, change in _changes(f))
+
+
+def _of_loops(f: Function) -> Iterator[Edit]:
+    """Slips of a loop that take a new variable to undo."""
+    for loop in (node for node in f.nodes if isinstance(node, ast.For)):
+        names = [node for line in loop.body for node in ast.walk(line) if isinstance(node, ast.Name)]
+        item, items = f.of(loop.target), f.of(loop.iter)
+        counted = f.span(loop.target)[0], f.span(loop.iter)[1], f"_new_, ({item}) in enumerate({items})"
+        for node in names:
+            if isinstance(node.ctx, ast.Load) and node.id == item:  # the item, in place of its position
+                yield Edit("wrong_name", node, f.spliced([counted, (*f.span(node), "_new_")]))
+            elif isinstance(node.ctx, ast.Store):  # it overwrites a value that the next turn needs
+                later = [node, *(n for n in names if n.id == node.id and n.lineno > node.lineno)]
+                yield Edit("wrong_assignment", node, f.spliced((*f.span(n), "_new_") for n in later))
 
 
 def repeated(f: Function) -> Iterator[Edit]:
@@ -103,8 +114,8 @@ def _options(node: Any, f: Function) -> Options:
 @_options.register
 def _name(node: ast.Name, f: Function) -> Options:
     if isinstance(node.ctx, ast.Store):
-        yield "wrong_assignment", f.names(node)
-    elif not f.is_value(node):
+        return
+    if not f.is_value(node):
         names = [node.id, *_relatives(node.id)]
         yield "wrong_function", names + [f"_np_.{name}" for name in names] + f.names(node, "other")
     elif node.id in f.strays:
@@ -122,23 +133,14 @@ def _name(node: ast.Name, f: Function) -> Options:
         parent = f.parent[node]
         kept = isinstance(parent, ast.Tuple) or getattr(getattr(parent, "func", None), "attr", "") == "append"
         yield "shared_array", [f"{node.id}.copy()"] if kept and f.computed.get(node) == "array" else []
-        yield "off_by_one", [f"{node.id} + 1", f"{node.id} - 1"] if f.computed.get(node) == "whole" else []
 
 
 @_options.register
 def _constant(node: ast.Constant, f: Function) -> Options:
     value = node.value
-    if isinstance(value, bool):
-        dropped = getattr(f.parent[node], "arg", None) == "keepdims" and not value
-        yield "missing_keepdims" if dropped else "wrong_constant", [str(not value)]
-    elif isinstance(value, int | float):
+    if isinstance(value, int | float):
         yield "wrong_constant", [*map(str, [value + 1, value - 1, -value, float(value)]), *CONSTANTS]
         yield "wrong_constant", f.names(node, "whole", "number") + (f.sizes if value > 1 else [])
-    elif isinstance(value, str) and "->" in value:  # einsum's subscripts
-        places = [i for i, letter in enumerate(value) if letter.isalpha()]
-        letters = ["", *sorted({value[i] for i in places})]
-        yield "wrong_index", [repr(value[:i] + new + value[i + 1 :]) for i in places for new in letters]
-        yield "wrong_index", [repr("".join(_swapped(list(value), *pair))) for pair in combinations(places, 2)]
 
 
 @_options.register
@@ -148,19 +150,13 @@ def _operation(node: ast.BinOp, f: Function) -> Options:
     if isinstance(node.left, ast.List) and len(node.left.elts) == 1:
         yield "shared_array", [f"[{f.of(node.left.elts[0])} for _ in range({right})]"]
     yield "wrong_operator", [f"{left} {operator} {right}" for operator in OPERATORS.values()]
-    if isinstance(node.op, ast.MatMult):
-        yield "wrong_transpose", [f"{a} @ {b}" for a, b in _turned(left, right)]
-    elif isinstance(node.op, ast.Mult) and f.computed.get(node.left) == f.computed.get(node.right) == "array":
-        yield "wrong_operator", [f"{a} @ {b}" for a, b in _turned(left, right)]
-    elif type(node.op) in OPERATORS:
+    if type(node.op) in OPERATORS.keys() - {ast.Add, ast.Mult}:
         yield "swapped_parts", [f"{right} {OPERATORS[type(node.op)]} {left}"]
 
 
 @_options.register
 def _sign(node: ast.UnaryOp, f: Function) -> Options:
     yield "wrong_operator", [f.of(node.operand)]
-    if isinstance(node.operand, ast.Constant):
-        yield "wrong_constant", CONSTANTS + f.names(node, "whole", "other")
 
 
 @_options.register
@@ -170,26 +166,10 @@ def _comparison(node: ast.Compare, f: Function) -> Options:
 
 
 @_options.register
-def _connective(node: ast.BoolOp, f: Function) -> Options:
-    parts = [f.of(part) for part in node.values]
-    yield "wrong_comparison", [" and ".join(parts), " or ".join(parts), *parts]
-
-
-@_options.register
-def _choice(node: ast.IfExp, f: Function) -> Options:
-    yield "wrong_comparison", [f"{f.of(node.orelse)} if {f.of(node.test)} else {f.of(node.body)}"]
-    yield "extra_step", [f.of(node.body), f.of(node.orelse)]
-
-
-@_options.register
 def _attribute(node: ast.Attribute, f: Function) -> Options:
     owner = f.of(node.value)
-    if node.attr in ("T", "mT"):
-        yield "wrong_transpose", [owner, f"{owner}.T", f"{owner}.mT"]
-    elif node.attr == "inf":
+    if node.attr == "inf":
         yield "wrong_constant", CONSTANTS
-    elif owner == "math":
-        yield "wrong_function", [f"_np_.{node.attr}"]
     yield "wrong_function", [f"{owner}.{name}" for name in _relatives(node.attr)]
 
 
@@ -198,8 +178,6 @@ def _sequence(node: ast.Tuple | ast.List, f: Function) -> Options:
     parts, form = [f.of(part) for part in node.elts], "[{}]" if isinstance(node, ast.List) else "{},"
     if getattr(f.parent[node], "slice", None) is not node or isinstance(node, ast.List):
         yield "swapped_parts", [form.format(new) for new in _reordered(parts)]
-        yield "extra_step", [form.format(new) for new in _shortened(parts)]
-        yield "wrong_argument", [", ".join(parts) + ","]
 
 
 @_options.register
@@ -228,25 +206,15 @@ def _subscript(node: ast.Subscript, f: Function) -> Options:
 def _call(node: ast.Call, f: Function) -> Options:
     plain, named = [f.of(part) for part in node.args], [f.of(part) for part in node.keywords]
     function, given = f.of(node.func), ", ".join(plain + named)
-    name, counts = function.rpartition(".")[2], f.names(node, "whole")
+    name = function.rpartition(".")[2]
     if inner := f.operand(node):
         yield "extra_step", [f.of(inner), *(plain[1:] if name == "where" else [])]
     yield "swapped_parts", [f"{function}({', '.join([new, *named])})" for new in _reordered(plain)]
-    others = {
-        "range": [f"1, {given}", f"1, {given} + 1"]
-        + [new for step in counts for new in (f"{given}, {step}", f"0, {given}, {step}")],
-        "enumerate": [f"{given}, 1"],
-        "average": [f"{given}, weights={array}" for array in f.names(node, "array")],
-        "bincount": [f"{given}, minlength={count}{power}" for count in counts for power in ("", " ** 2")],
-        "diff": [f"{given}, prepend=0"],
-        "zeros": [f"({given})"],
-        "ones": [f"({given})"],
-        "clip": [f"{given}, None"],
-        "zeros_like": [f"{given}, dtype=float"],
-    }
-    yield "wrong_argument", [f"{function}({new})" for new in _shortened(plain + named) + others.get(name, [])]
-    if name in ("dot", "matmul") and len(plain) == 2:
-        yield "wrong_transpose", [f"{function}({a}, {b})" for a, b in _turned(*plain)]
+    more = {"range": [f"1, {given}", f"1, {given} + 1"], "enumerate": [f"{given}, 1"]}.get(name, [])
+    yield "wrong_argument", [f"{function}({new})" for new in _shortened(plain + named) + more]
+    if inner and not plain:  # NumPy has functions that arrays lack as methods
+        news = (new for new in _relatives(name) if not hasattr(np.ndarray, new))
+        yield "wrong_function", [f"_np_.{new}({f.of(inner)}, {given})" for new in news]
 
 
 @_options.register
@@ -261,45 +229,20 @@ def _assignment(node: ast.Assign | ast.AugAssign, f: Function) -> Options:
         and hasattr(f.values.get(node.value), "copy")
     ):
         yield "shared_array", ["; ".join(f"{f.of(name)} = {value}.copy()" for name in node.targets)]
-    if isinstance(node, ast.AugAssign) and (operator := OPERATORS.get(type(node.op))):
-        yield "wrong_assignment", [f"{target} = {target} {operator} {value}"]
-        if isinstance(place, ast.Subscript):
-            whole = f.of(place.value)
-            yield (
-                "wrong_assignment",
-                [f"_np_.add.at({whole}, _np_.s_{target[len(whole) :]}, {operator}{value})"],
-            )
-
-
-@_options.register
-def _unkept(node: ast.Expr, f: Function) -> Options:
-    value = f.of(node.value)
-    if f.values.get(node.value) is not None:
-        forms = ["return {1}", "{0} = {1}", "{0} += {1}"]
-        yield "result_discarded", [form.format(name, value) for name in f.names(node) for form in forms]
-    if isinstance(node.value, ast.BinOp | ast.Compare):
-        left = f.of(node.value.left)
-        yield "result_discarded", [f"{left} = {value}", value[1:-1].replace("==", "=", 1)]
+    if isinstance(node, ast.AugAssign) and isinstance(place, ast.Subscript):
+        whole = f.of(place.value)
+        yield "wrong_assignment", [f"_np_.add.at({whole}, _np_.s_{target[len(whole) :]}, {value})"]
 
 
 @_options.register
 def _loop(node: ast.For, f: Function) -> Options:
     whole, items = f.of(node), f.of(node.iter)
-    yield "loop_over_number", [whole.replace(f" in {items}:", f" in range({items}):", 1)]
     if f.computed.get(node.iter) == "array":
         yield "loop_over_values", [whole.replace(f" in {items}:", f" in range(len({items})):", 1)]
 
 
-@_options.register
-def _jump(node: ast.Break | ast.Continue | ast.Pass, f: Function) -> Options:
-    yield "wrong_operator", ["break", "continue"]
-
-
 def _axis_changes(call: ast.Call, f: Function) -> Iterator[Change]:
     keywords = {keyword.arg: keyword for keyword in call.keywords}
-    for wrong in MISSPELT.keys() & keywords.keys():
-        start = f.span(keywords[wrong])[0]
-        yield "wrong_argument", call, (start, start + len(wrong), MISSPELT[wrong])
     name, operand = f.of(call.func).rpartition(".")[2], f.operand(call)
     if operand is None or not (re.fullmatch(TAKES_AXIS, name) or "axis" in keywords):
         return
@@ -326,18 +269,8 @@ def _relatives(name: str) -> list[str]:
     return [other for family in families if SYNONYMS.get(name, name) in family for other in family]
 
 
-def _turned(left: str, right: str) -> list[tuple[str, str]]:
-    """Every way to lay out the two factors of a matrix product."""
-    return [(a + s, b + t) for a, b in permutations([left, right]) for s, t in product(["", ".T"], repeat=2)]
-
-
-def _swapped(parts: list[str], i: int, j: int) -> list[str]:
-    return [*parts[:i], parts[j], *parts[i + 1 : j], parts[i], *parts[j + 1 :]]
-
-
 def _reordered(parts: list[str]) -> list[str]:
-    swaps = (_swapped(parts, *pair) for pair in combinations(range(len(parts)), 2))
-    return [", ".join(order) for order in (permutations(parts) if 1 < len(parts) < 5 else swaps)]
+    return [", ".join(order) for order in permutations(parts)] if 1 < len(parts) < 6 else []
 
 
 def _shortened(parts: list[str]) -> list[str]:
