@@ -107,6 +107,9 @@ class Search:
         adds = bool(edit.step) or f.bypassed_by(edit)
         reads = self._reads(f.reads(statement))
         needed = Match.WHOLE if isinstance(value, ast.Name) else Match.PART
+        # An edit that does without a count or some axes may show only that those were wrong.
+        if adds and not edit.step and f.computed.get(edit.node) in ("whole", "other"):
+            reads = Match.NONE
         before, after = self._made(place, edit)
         extends = adds and f.is_outermost(edit.node)
         # One more step on a value that is off the way makes up for the mistake, and does not say what it is.
@@ -181,4 +184,5 @@ class Search:
         if edit is None or any(self._mended(function) for _, function in reading):
             return None
         before, after = self._made((f.tree.name, line.lineno), edit)
-        return edit if before < Match.WHOLE or before < after == Match.NAMED else None
+        reused = any(f.of(target) in f.arguments for target in getattr(line, "targets", []))  # for any stage
+        return edit if before < Match.WHOLE or (before < after == Match.NAMED and not reused) else None

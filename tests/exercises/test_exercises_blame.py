@@ -419,6 +419,23 @@ def test_the_wrong_line_is_quoted_and_not_one_that_could_cancel_it(name):
 
 
 NOT_SHOWN = {
+    "axes that the next lines could do without": """
+        def group_norm(x, gamma, beta, groups, epsilon):
+            grouped = x.reshape(*x.shape[:3], groups, -1)
+            axes = 4
+            centered = grouped - grouped.mean(axes, keepdims=True)
+            normalized = centered / np.sqrt(grouped.var(axes, keepdims=True) + epsilon)
+            return gamma * normalized.reshape(x.shape) + beta
+        """,
+    "argument's name kept for an earlier stage": """
+        def fill_and_scale(train, test):
+            medians = np.nanmedian(train, axis=0)
+            train = np.where(np.isnan(train), medians, train)
+            test = np.where(np.isnan(test), medians, test)
+            mean, deviation = train.mean(axis=0), train.std(axis=0)
+            deviation[np.ptp(train, axis=0) == 0] = 1
+            return (train - mean) / deviation, test
+        """,
     "factor that a right line could cancel, in a long function": """
         def batch_norm_backward(dy, x, gamma, axes, epsilon):
             n = x.size // gamma.size
