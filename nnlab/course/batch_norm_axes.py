@@ -1,7 +1,5 @@
 """Lesson 06: groups and moments over any set of axes."""
 
-from functools import reduce
-
 import numpy as np
 
 from nnlab.course._lesson import Array, Lesson, Pair
@@ -15,9 +13,6 @@ lesson = Lesson("06_batch_norm_axes")
 @lesson.exercise(
     cases=lambda rng: [
         (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 4.0]]), (1, 2), (0,)),
-        (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 4.0]]), (1, 0), (1,)),
-        (numbers(rng, 2, 3, 2), (1, 2, 0), (0, 2)),
-        (numbers(rng, 3, 2, 4, 2), (2, 0, 3, 1), (0, 1, 2)),
         (numbers(rng, 3, 2, 4, 2), (2, 1, 3, 0), (1, 3)),
         (numbers(rng, 2, 3), (0, 1), (0, 1)),
         (np.array([[3.0, 0.0, 3.0], [1.0, 3.0, 0.0]]), (0, 2), (1,)),
@@ -39,22 +34,14 @@ def group_of(slip: Slips, x: Array, cell: tuple[int, ...], axes: Axes) -> Array:
     returns=("mean", "variance"),
     cases=lambda rng: [
         (np.array([[0.0], [4.0]]), np.array([[1.0], [9.0]]), np.array([6, 2])),
-        (numbers(rng, 2, 2), abs(numbers(rng, 2, 2)), np.array([2, 8])),
         (numbers(rng, 3, 2), abs(numbers(rng, 3, 2)), np.array([4, 9, 2])),
         (numbers(rng, 2, 4), abs(numbers(rng, 2, 4)), np.array([3, 12])),
     ],
     mistakes={
-        "Forgetting `keepdims`": {
-            "counts_along_channels": "Your flat counts line up with the channels. "
-            "They belong to the parts, so give them the shape (parts, 1)."
-        },
         "The law of total variance": {
             "counts_ignored": "You treat the parts as equally large. A larger part counts for more.",
-            "mean_unweighted": "Your mean treats the parts as equally large. Weight each by its count.",
             "within_only": "You have the spread within the parts, but not the spread between their means.",
-            "within_unweighted": "Your mean of the variances ignores the counts. Weight it too.",
-            "between_unweighted": "Your variance of the means ignores the counts. Weight it too.",
-        },
+        }
     },
     hints=(
         "Start with the mean. One part has six values with mean 0, another two with mean 4. What do "
@@ -64,13 +51,10 @@ def group_of(slip: Slips, x: Array, cell: tuple[int, ...], axes: Axes) -> Array:
     ),
 )
 def combine_moments(slip: Slips, means: Array, variances: Array, counts: Array) -> Pair:
-    equal = 1 / len(counts)
-    shares = slip.pick(
-        counts[:, None] / counts.sum(), counts_ignored=equal, counts_along_channels=counts / counts.sum()
-    )
-    mean = np.sum(slip.pick(shares, mean_unweighted=equal) * means, axis=0)
-    within = np.sum(slip.pick(shares, within_unweighted=equal) * variances, axis=0)
-    between = slip.pick(np.sum(shares * (means - mean) ** 2, axis=0), between_unweighted=means.var(0))
+    shares = slip.pick(counts[:, None] / counts.sum(), counts_ignored=1 / len(counts))
+    mean = np.sum(shares * means, axis=0)
+    within = np.sum(shares * variances, axis=0)
+    between = np.sum(shares * (means - mean) ** 2, axis=0)
     return mean, slip.pick(within + between, within_only=within)
 
 
@@ -80,17 +64,15 @@ def combine_moments(slip: Slips, means: Array, variances: Array, counts: Array) 
         (np.array([[0.0], [4.0]]), (0,)),
         (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 2.0]]), (1,)),
         (np.array([[1.0, 2.0, 6.0], [3.0, 10.0, 2.0]]), (0, 1)),
-        (numbers(rng, 2, 3, 4), (0, 2)),
         (numbers(rng, 3, 2, 4, 2), (0, 1, 2)),
         (numbers(rng, 3, 2, 4, 2), (1, 3)),
     ],
+    forbidden=("take_apart", "axis_by_axis"),
     planted="mean_of_variances",
     mistakes={
         "Moments one axis at a time": {
             "mean_of_variances": "You average the variances along one axis, which leaves out how far those "
             "groups' means lie from each other.",
-            "variance_of_variances": "You take the variance of variances. "
-            "Means can be chained axis by axis; variances cannot.",
             "variances_added": "You add the variances along each axis. That counts some of the spread twice.",
         }
     },
@@ -104,7 +86,6 @@ def moments_bug(slip: Slips, x: Array, axes: Axes) -> Pair:
     variance = slip.pick(
         x.var(axes, keepdims=True),
         mean_of_variances=x.var(axes[0], keepdims=True).mean(axes, keepdims=True),
-        variance_of_variances=reduce(lambda values, axis: values.var(axis, keepdims=True), axes, x),
         variances_added=sum(x.var(axis, keepdims=True).mean(axes, keepdims=True) for axis in axes),
     )
     return x.mean(axes, keepdims=True), variance

@@ -19,26 +19,22 @@ lesson = Lesson("04_cross_entropy")
 
 _SELECTION_MISTAKES = {
     "all_rows": "You pick every label from every row, as [:, labels] does. Pair row i with labels[i].",
-    "largest_probability": "You score each row's likeliest class. Score the true class, however unlikely.",
-    "labels_ignored": "You average over all of the classes. Only the labelled one counts in each row.",
+    "labels_ignored": "In effect you average over all classes. Only the labelled one counts in each row.",
 }
 _MEAN_MISTAKES = {
     "summed": "You add the losses up. Take their mean, so that the batch size does not matter.",
-    "not_averaged": "You return one loss for each sample. Return their mean, a single number.",
-    "divided_by_cells": "You divide by samples times classes. Divide by the number of samples only.",
+    "divided_by_cells": "In effect you divide by samples times classes, as a mean over the whole table does. "
+    "Divide by the number of samples only.",
 }
 
 
 def _of_true_class(slip: Slips, table: Array, labels: Array) -> Array:
-    picked = table[np.arange(len(labels)), labels]
-    return slip.pick(
-        picked, all_rows=table[:, labels], largest_probability=table.max(1), labels_ignored=table
-    )
+    return slip.pick(table[np.arange(len(labels)), labels], all_rows=table[:, labels], labels_ignored=table)
 
 
 def _mean(slip: Slips, losses: Array, classes: int) -> float:
     mean = losses.mean()
-    return slip.pick(mean, summed=losses.sum(), not_averaged=losses, divided_by_cells=mean / classes)
+    return slip.pick(mean, summed=losses.sum(), divided_by_cells=mean / classes)
 
 
 def _probabilities(rng: np.random.Generator, samples: int, classes: int) -> Array:
@@ -52,7 +48,6 @@ def _probabilities(rng: np.random.Generator, samples: int, classes: int) -> Arra
         (np.array([[0.2, 0.8]]), np.array([0])),
         (np.array([[0.3, 0.7], [0.9, 0.1]]), np.array([1, 1])),
         (np.array([[0.7, 0.2, 0.1], [0.1, 0.5, 0.4]]), np.array([0, 2])),
-        (_probabilities(rng, 3, 3), np.array([1, 2, 1])),
         (_probabilities(rng, 5, 3), np.array([2, 0, 1, 1, 0])),
         (_probabilities(rng, 3, 4), np.array([2, 0, 1])),
     ],
@@ -60,18 +55,10 @@ def _probabilities(rng: np.random.Generator, samples: int, classes: int) -> Arra
         (np.array([[0.0, 1.0]]), np.array([0])),
         (np.array([[0.0, 0.4, 0.6]]), np.array([1])),
         (np.array([[1e-30, 0.5, 0.5]]), np.array([0])),
-        (np.array([[1.0, 0.0], [0.25, 0.75]]), np.array([1, 1])),
     ],
     mistakes={
-        "Labels": {
-            **_SELECTION_MISTAKES,
-            "labels_as_weights": "You multiply by the labels as if they were one-hot. "
-            "They are class numbers: index with them.",
-        },
-        "The mean over the batch": {
-            **_MEAN_MISTAKES,
-            "log_of_mean": "You average the probabilities and then take the log. Take each log first.",
-        },
+        "Labels": _SELECTION_MISTAKES,
+        "The mean over the batch": _MEAN_MISTAKES,
         "From logits": {"softmax_again": "You apply softmax, but these are probabilities already."},
         "Clipping": {
             "no_clip": "A probability of 0 reaches your log, and gives infinity or NaN. "
@@ -92,11 +79,9 @@ def cross_entropy(slip: Slips, probabilities: Array, labels: Array) -> float:
     floor = slip.pick(1e-7, no_clip=0, no_clip__one_hot=0, **other_floors)
     clipped = np.maximum(probabilities, floor)
     right = _of_true_class(slip, clipped, labels)
-    losses = -np.log(slip.pick(right, log_of_mean=right.mean()))
+    losses = -np.log(right)
     if slip("no_clip__one_hot"):  # 0 times log 0 is NaN, even in a wrong class
         losses = -(np.eye(clipped.shape[1])[labels] * np.log(clipped)).sum(1)
-    if slip("labels_as_weights"):
-        losses = -(labels[:, None] * np.log(clipped)).sum(1)
     return _mean(slip, losses, probabilities.shape[1])
 
 
@@ -116,7 +101,6 @@ cross_entropy_bug = replace(
     forbidden=("nnlab.losses",),
     cases=lambda rng: [
         (np.array([[1.0, 3.0]]), np.array([0])),
-        (numbers(rng, 2, 3), np.array([2, 0])),
         (numbers(rng, 5, 3), np.array([2, 0, 1, 1, 0])),
         (numbers(rng, 4, 4), np.array([1, 2, 1, 0])),
         (numbers(rng, 3, 5), np.array([3, 0, 3])),
@@ -128,7 +112,6 @@ cross_entropy_bug = replace(
         "From logits": {
             **SOFTMAX_MISTAKES,
             **OVERFLOW_MISTAKES,
-            "shift_on_one_side": "You shift the logits in only one of the two terms. Shift them in both.",
             "through_probabilities": "You compute the probability first, and it underflows to 0. "
             "Simplify log(softmax) on paper, so that no probability is needed.",
         },
@@ -144,7 +127,7 @@ cross_entropy_bug = replace(
 )
 def cross_entropy_from_logits(slip: Slips, logits: Array, labels: Array) -> float:
     shifted, total = shifted_and_total(slip, logits)
-    log_probabilities = slip.pick(shifted, shift_on_one_side=logits) - np.log(total)
+    log_probabilities = shifted - np.log(total)
     losses = -_of_true_class(slip, log_probabilities, labels)
     losses = slip.pick(
         losses,

@@ -23,9 +23,7 @@ _SIZES = [(2, 1, 3), (2, 3, 2), (3, 2, 2), (2, 2, 3), (3, 3, 3), (4, 3, 2), (2, 
     ],
     mistakes={
         "One neuron": {
-            "last_term_only": "Only the last input counts. Each output is a sum over all of the inputs.",
-            "total_not_reset": "Each output includes the ones before it. Start the total afresh for each.",
-            "activation": "Your negative outputs become 0, as after a ReLU. A dense layer has none.",
+            "total_not_reset": "Each output includes the ones before it. Start the total afresh for each."
         },
         "One matrix product": {
             "rows_shared": "Every row holds the last sample's output. That happens when each sample "
@@ -47,15 +45,9 @@ _SIZES = [(2, 1, 3), (2, 3, 2), (3, 2, 2), (2, 2, 3), (3, 3, 3), (4, 3, 2), (2, 
 )
 def dense(slip: Slips, x: Array, W: Array, b: Array) -> Array:
     product = x @ slip.pick(W, weights_transposed=W.T)
-    product = slip.pick(
-        product,
-        last_term_only=x[:, -1:] @ W[-1:],
-        total_not_reset=product.cumsum(-1),
-        total_not_reset__ever=product.cumsum().reshape(product.shape),
-        rows_shared=product[[-1] * len(x)],
-    )
+    product = slip.pick(product, total_not_reset=product.cumsum(-1), rows_shared=product[[-1] * len(x)])
     y = product + slip.pick(b, no_bias=0, bias_per_term=len(W) * b)
-    return slip.pick(y, activation=np.maximum(y, 0))
+    return y
 
 
 dense_bug = replace(
@@ -73,12 +65,6 @@ dense_bug = replace(
 @lesson.exercise(
     returns=("wider_x", "taller_W"),
     cases=dense.cases,
-    mistakes={
-        "The bias": {
-            "zeros_for_ones": "Your new input is 0, which wipes the bias out. What leaves it unchanged?",
-            "put_first": "Your product is right, but the task wants the new column and the new row last.",
-        }
-    },
     hints=(
         "A bias is a weight whose input never changes. Which input value leaves a weight as it is?",
         "One more input means one more column in x. What does it mean for W?",
@@ -86,7 +72,4 @@ dense_bug = replace(
     ),
 )
 def absorb_bias(slip: Slips, x: Array, W: Array, b: Array) -> Pair:
-    place = slip.pick(len(W), put_first=0)
-    wider_x = np.insert(x, place, slip.pick(1, zeros_for_ones=0), axis=1)
-    taller_W = np.insert(W, place, b, axis=0)
-    return wider_x, taller_W
+    return np.hstack([x, np.ones((len(x), 1))]), np.vstack([W, b])

@@ -10,12 +10,10 @@ from nnlab.layers import BatchNorm
 lesson = Lesson("13_what_batch_norm_buys")
 
 _RMS_MISTAKES = {
-    "no_root": "You use the mean square. The RMS is its root.",
     "standard_deviation": "You use the standard deviation, which subtracts the mean. The RMS does not.",
     "plain_mean": "In effect you average the values themselves. Square them, average, then take the root.",
 }
 _LAYER_MISTAKES = {
-    "no_relu": "In effect your layers have no ReLU.",
     "before_relu": "You measure the product, before the ReLU. Measure what the layer hands on.",
     "not_chained": "Every layer of yours is fed the original x. Each takes the output of the one before.",
 }
@@ -24,11 +22,9 @@ _LAYER_MISTAKES = {
 def _layer(slip: Slips, x: Array, W: Array) -> tuple[Array, float]:
     """Return what the layer hands on, and the RMS of its output."""
     product = x @ W
-    y = slip.pick(np.maximum(product, 0), no_relu=product)
+    y = np.maximum(product, 0)
     mean_square = np.mean(slip.pick(y, before_relu=product) ** 2)
-    rms = slip.pick(
-        np.sqrt(mean_square), no_root=mean_square, standard_deviation=y.std(), plain_mean=y.mean()
-    )
+    rms = slip.pick(np.sqrt(mean_square), standard_deviation=y.std(), plain_mean=y.mean())
     return y, rms
 
 
@@ -44,13 +40,7 @@ def _stacks(rng: np.random.Generator) -> list[Case]:
 
 @lesson.exercise(
     cases=lambda rng: [*_stacks(rng), (np.array([[1.0], [2.0]]), np.array([[[-3.0]], [[2.0]]]))],
-    mistakes={
-        "Measuring the signal": _RMS_MISTAKES,
-        "Layer by layer": {
-            **_LAYER_MISTAKES,
-            "includes_input": "Your list starts with the RMS of x. Give one RMS for each layer's output.",
-        },
-    },
+    mistakes={"Measuring the signal": _RMS_MISTAKES, "Layer by layer": _LAYER_MISTAKES},
     hints=(
         "Loop over the weights, and let each layer's output become the next layer's x.",
         "One number describes a whole array here: all samples and all neurons together.",
@@ -58,7 +48,7 @@ def _stacks(rng: np.random.Generator) -> list[Case]:
     ),
 )
 def signal_sizes(slip: Slips, x: Array, weights: Array) -> Array:
-    sizes = slip.pick([], includes_input=[np.sqrt(np.mean(x**2))])
+    sizes = []
     for W in weights:
         y, rms = _layer(slip, x, W)
         sizes.append(rms)
@@ -75,9 +65,7 @@ def signal_sizes(slip: Slips, x: Array, weights: Array) -> Array:
     planted="wrong_axis",
     mistakes={
         "Normalizing between the layers": {
-            "wrong_axis": "Your statistics mix different neurons. Each neuron gets its own, over the batch.",
-            "mean_axis": "Your variance runs over the batch, but your mean still mixes the neurons.",
-            "variance_axis": "Your mean runs over the batch, but your variance still mixes the neurons.",
+            "wrong_axis": "Your statistics mix different neurons. Each neuron gets its own, over the batch."
         }
     },
     hints=(
@@ -88,8 +76,8 @@ def signal_sizes(slip: Slips, x: Array, weights: Array) -> Array:
 )
 def hidden_layer_bug(slip: Slips, x: Array, W: Array, epsilon: float) -> Array:
     product = x @ W
-    centered = product - product.mean(slip.pick(0, wrong_axis=1, mean_axis=1), keepdims=True)
-    variance = np.mean(centered**2, slip.pick(0, wrong_axis=1, variance_axis=1), keepdims=True)
+    centered = product - product.mean(slip.pick(0, wrong_axis=1), keepdims=True)
+    variance = np.mean(centered**2, slip.pick(0, wrong_axis=1), keepdims=True)
     return np.maximum(centered / np.sqrt(variance + epsilon), 0)
 
 

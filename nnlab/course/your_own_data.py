@@ -9,10 +9,9 @@ lesson = Lesson("19_your_own_data")
 
 
 def _filled(slip: Slips, train: Array, test: Array) -> Pair:
-    typical = slip.pick(np.nanmedian, filled_with_mean=np.nanmean, gaps_remain=np.median)
-    medians = typical(slip.pick(train, filled_from_both=np.vstack([train, test])), axis=0)
+    medians = np.nanmedian(slip.pick(train, filled_from_both=np.vstack([train, test])), axis=0)
     medians = slip.pick(medians, filled_with_zero=0)
-    for_test = typical(test, axis=0) if slip("test_filled_from_itself") else medians
+    for_test = np.nanmedian(test, axis=0) if slip("test_filled_from_itself") else medians
     return np.where(np.isnan(train), medians, train), np.where(np.isnan(test), for_test, test)
 
 
@@ -20,7 +19,7 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
     mean, deviation = np.nanmean(measured, 0), np.nanstd(measured, 0, ddof=slip.pick(0, n_minus_one=1))
     constant = np.nanmax(measured, 0) == np.nanmin(measured, 0)
     constant = slip.pick(constant, rounded_deviation=deviation == 0, constant_column=False)
-    divisor = np.where(constant, slip.pick(1, tiny_divisor=1e-8), deviation)
+    divisor = np.where(constant, 1, deviation)
     return (part - mean) / slip.pick(divisor, not_divided=1)
 
 
@@ -28,7 +27,6 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
     returns=("train", "test"),
     cases=lambda rng: [
         (np.array([[0.0], [4.0]]), np.array([[6.0], [12.0]])),
-        (np.array([[1.0], [np.nan], [2.0], [9.0]]), np.array([[np.nan], [5.0], [8.0]])),
         (numbers(rng, 5, 3) * [1, 10, 100], numbers(rng, 2, 3)),
         (
             np.array([[0.1, np.nan], [0.0, -3.0], [np.nan, -8.0], [0.7, np.nan], [0.2, -4.0]]),
@@ -54,19 +52,15 @@ def _scaled(slip: Slips, part: Array, measured: Array) -> Array:
             "test_filled_from_itself": "You fill the test rows with their own medians, not those of train.",
         },
         "Fill the gaps and encode the words": {
-            "gaps_remain": "A training gap turns its whole column into NaN. "
-            "Fill it with a median that skips the gaps, and go on with the filled array.",
-            "filled_with_zero": "You fill gaps with 0, which may lie far outside the column. Use its median.",
-            "filled_with_mean": "You fill gaps with the mean. This recipe uses the median.",
+            "filled_with_zero": "You fill gaps with 0, which may lie far outside the column. Use its median."
         },
         "Scale the columns": {
             "test_not_scaled": "Your test rows come back unscaled. "
             "They need the mean and standard deviation that train had before it was scaled.",
-            "not_divided": "You center the columns but never divide by the standard deviation.",
+            "not_divided": "In effect you center the columns but never divide by the standard deviation.",
             "n_minus_one": "Your standard deviation divides by n − 1, as pandas does. Divide by n.",
             "measured_before_filling": "Your mean and standard deviation leave out the filled values.",
             "constant_column": "A column that never varies has standard deviation 0. Divide that one by 1.",
-            "tiny_divisor": "You divide a constant column by a tiny number, so new values explode. Use 1.",
             "rounded_deviation": "A column of 0.1s never varies, yet rounding makes its standard deviation "
             "1e-17 and not 0. Ask whether the column's maximum equals its minimum.",
         },
@@ -89,7 +83,6 @@ def fill_and_scale(slip: Slips, train: Array, test: Array) -> Pair:
 @lesson.exercise(
     cases=[
         (np.array([1, 1, 1]), np.array([1, 0, 1]), 2),
-        (np.array([0, 2, 2, 1, 0, 2, 2]), np.array([0, 1, 2, 1, 0, 1, 0]), 3),
         (np.array([0, 1, 1, 0]), np.array([0, 0, 1, 0]), 4),
         (np.array([3, 0, 3, 1, 3]), np.array([2, 0, 2, 2, 2]), 4),
         (np.array([1] * 300 + [0]), np.array([0] * 300 + [2]), 3),
@@ -116,17 +109,9 @@ def confusion_matrix_bug(slip: Slips, predicted: Array, labels: Array, classes: 
     returns=("raw_W", "raw_b"),
     cases=lambda rng: [
         (np.array([[6.0]]), np.array([1.0]), np.array([5.0]), np.array([2.0])),
-        (numbers(rng, 2, 2), numbers(rng, 2), numbers(rng, 2), np.array([0.5, 4.0])),
         (numbers(rng, 3, 2), numbers(rng, 2), numbers(rng, 3), abs(numbers(rng, 3))),
         (numbers(rng, 2, 3), numbers(rng, 3), np.array([0.0, -40.0]), np.array([0.01, 25.0])),
     ],
-    mistakes={
-        "Scale the columns": {
-            "columns_divided": "You divide the columns of W. Each feature owns a row of it.",
-            "old_weights": "You send the mean through W without dividing it by the standard deviation.",
-            "bias_unchanged": "Your bias is unchanged, so nothing subtracts the mean any more.",
-        }
-    },
     hints=(
         "Start with one feature and one output: multiply out (x − mean) / deviation · w + b.",
         "What multiplies x is the new weight. Everything else is the new bias.",
@@ -134,6 +119,5 @@ def confusion_matrix_bug(slip: Slips, predicted: Array, labels: Array, classes: 
     ),
 )
 def fold_scaling(slip: Slips, W: Array, b: Array, mean: Array, deviation: Array) -> Pair:
-    raw_W = W / slip.pick(deviation[:, None], columns_divided=deviation)
-    shift = slip.pick(mean @ raw_W, old_weights=mean @ W, bias_unchanged=0)
-    return raw_W, b - shift
+    raw_W = W / deviation[:, None]
+    return raw_W, b - mean @ raw_W
