@@ -16,12 +16,18 @@ lesson = Lesson("22_autograd")
         (numbers(rng, 2, 3), numbers(rng, 2, 3), 2 + abs(numbers(rng, 2, 3))),
         (np.array([3.0, 0.0, -2.0]), np.array([0.0, 4.0, 0.1]), np.array([-5.0, 2.0, 0.05])),
     ],
+    mistakes={
+        "Operations that know their way back": {
+            "no_upstream": "You return the local slopes. Multiply each by the upstream gradient, dy."
+        }
+    },
     hints=(
         "a / b is a * b**-1, and the lesson has the rules for multiply and power.",
         "When b grows, a positive a / b shrinks. Check the sign of your db against that.",
     ),
 )
 def divide_backward(slip: Slips, dy: Array, a: Array, b: Array) -> Pair:
+    dy = slip.pick(dy, no_upstream=1)
     return dy / b, -dy * a / b**2
 
 

@@ -1,5 +1,7 @@
 """Lesson 06: groups and moments over any set of axes."""
 
+from functools import reduce
+
 import numpy as np
 
 from nnlab.course._lesson import Array, Lesson, Pair
@@ -73,6 +75,8 @@ def combine_moments(slip: Slips, means: Array, variances: Array, counts: Array) 
         "Moments one axis at a time": {
             "mean_of_variances": "You average the variances along one axis, which leaves out how far those "
             "groups' means lie from each other.",
+            "variance_of_variances": "You take the variance of variances. "
+            "Means can be chained axis by axis; variances cannot.",
             "variances_added": "You add the variances along each axis. That counts some of the spread twice.",
         }
     },
@@ -86,6 +90,7 @@ def moments_bug(slip: Slips, x: Array, axes: Axes) -> Pair:
     variance = slip.pick(
         x.var(axes, keepdims=True),
         mean_of_variances=x.var(axes[0], keepdims=True).mean(axes, keepdims=True),
+        variance_of_variances=reduce(lambda values, axis: values.var(axis, keepdims=True), axes, x),
         variances_added=sum(x.var(axis, keepdims=True).mean(axes, keepdims=True) for axis in axes),
     )
     return x.mean(axes, keepdims=True), variance

@@ -10,6 +10,11 @@ lesson = Lesson("21_diagnosis")
 
 @lesson.exercise(
     cases=[np.array(counts) for counts in ([6, 2], [2, 3, 15], [40, 7, 3, 12, 5], [4, 1, 4], [1999, 1])],
+    mistakes={
+        "Test 1: the first loss": {
+            "equal_classes": "You give every class the same probability. A common class should get more."
+        }
+    },
     hints=(
         "With counts 6 and 2, the guess is always 0.75 for class 0 and 0.25 for class 1.",
         "Six samples then have a loss of −ln 0.75, and two have −ln 0.25. Average over all eight.",
@@ -18,7 +23,7 @@ lesson = Lesson("21_diagnosis")
 def guessing_loss(slip: Slips, counts: Array) -> float:
     shares = counts / counts.sum()
     losses = -np.log(shares)
-    return np.sum(shares * losses)
+    return slip.pick(np.sum(shares * losses), equal_classes=np.log(len(counts)))
 
 
 @lesson.exercise(

@@ -57,7 +57,8 @@ def group_norm(slip: Slips, x: Array, gamma: Array, beta: Array, groups: int, ep
     mistakes={
         "RMS norm": {
             "variance": "You divide by the standard deviation, which measures from the mean. "
-            "The root mean square measures from zero."
+            "The root mean square measures from zero.",
+            "layer_norm": "This is layer norm without beta. RMS norm takes no mean out, above or below.",
         }
     },
     hints=(
@@ -67,6 +68,7 @@ def group_norm(slip: Slips, x: Array, gamma: Array, beta: Array, groups: int, ep
     ),
 )
 def rms_norm_bug(slip: Slips, x: Array, gamma: Array, epsilon: float) -> Array:
+    x = slip.pick(x, layer_norm=x - x.mean(-1, keepdims=True))
     mean_square = slip.pick(np.mean(x**2, -1, keepdims=True), variance=x.var(-1, keepdims=True))
     return gamma * x / np.sqrt(mean_square + epsilon)
 
@@ -83,7 +85,8 @@ def rms_norm_bug(slip: Slips, x: Array, gamma: Array, epsilon: float) -> Array:
         "The backward pass": PATH_MISTAKES,
         "Gamma stays inside": {
             "gamma_outside": "In effect you multiply by gamma last, as batch norm may. Here gamma varies "
-            "within a group, so it must multiply dy before the means are taken."
+            "within a group, so it must multiply dy before the means are taken.",
+            "parameters_over_first_axis": "You sum dgamma and dbeta over axis 0, but not the positions.",
         },
     },
     hints=(
@@ -98,6 +101,6 @@ def layer_norm_backward(slip: Slips, dy: Array, x: Array, gamma: Array, epsilon:
     normalized, deviation = normalized_and_deviation(slip, x, (-1,), epsilon)
     inside, outside = slip.pick((gamma, 1), gamma_outside=(1, gamma))
     dx = outside * input_gradient(slip, dy, inside, normalized, deviation, (-1,))
-    shared = other_axes(x, -1)
+    shared = slip.pick(other_axes(x, -1), parameters_over_first_axis=(0,))
     dgamma, dbeta = (dy * normalized).sum(shared), dy.sum(shared)
     return dx, dgamma, dbeta

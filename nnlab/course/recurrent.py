@@ -54,6 +54,7 @@ def rnn_states(slip: Slips, x: Array, h0: Array, W: Array, U: Array, b: Array) -
             "each_value": "You cut off each value by itself, which turns the gradient. Scale all alike.",
             "each_array": "You clip each array by its own length. Here one factor serves both.",
             "tested_apart": "You clip only if one array is too long by itself. Test their joint length.",
+            "lengths_added": "You add the two lengths. Add all the squares, then take one root.",
             "short_stretched": "You stretch a gradient that was short enough. Leave it as it is.",
         }
     },
@@ -69,7 +70,7 @@ def clip_together(slip: Slips, dW: Array, dU: Array, longest: float) -> Pair:
         return dW.clip(-longest, longest), dU.clip(-longest, longest)
     if slip("each_array"):
         return dW * longest / max(apart[0], longest), dU * longest / max(apart[1], longest)
-    length = np.sqrt(np.sum(dW**2) + np.sum(dU**2))
+    length = slip.pick(np.sqrt(np.sum(dW**2) + np.sum(dU**2)), lengths_added=apart.sum())
     too_long = slip.pick(length > longest, short_stretched=True, tested_apart=apart.max() > longest)
     factor = longest / length if too_long else 1.0
     return dW * factor, dU * factor

@@ -60,7 +60,9 @@ def cross_entropy_backward(slip: Slips, logits: Array, labels: Array) -> Array:
     planted="average_not_scaled",
     mistakes={
         "Softmax backward": {
-            "average_not_scaled": "You subtract the average after multiplying by p. Subtract it before."
+            "average_not_scaled": "You subtract the average after multiplying by p. Subtract it before.",
+            "diagonal_only": "You use p(1 − p) alone, the Jacobian's diagonal. "
+            "Each logit also moves the other probabilities.",
         }
     },
     hints=(
@@ -71,7 +73,7 @@ def cross_entropy_backward(slip: Slips, logits: Array, labels: Array) -> Array:
 )
 def softmax_backward_bug(slip: Slips, dp: Array, p: Array) -> Array:
     average = (dp * p).sum(-1, keepdims=True)
-    return slip.pick(p * (dp - average), average_not_scaled=p * dp - average)
+    return slip.pick(p * (dp - average), average_not_scaled=p * dp - average, diagonal_only=dp * p * (1 - p))
 
 
 @lesson.exercise(
