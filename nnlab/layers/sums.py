@@ -6,17 +6,18 @@ from nnlab.inputs.arrays import Array
 from nnlab.inputs.settings import Axes
 
 
-def total(x: Array, axes: Axes, dtype: type | None = None) -> Array:
-    """x.sum(axes, keepdims=True), added up in float64. One axis after another is quicker than all at once."""
+def total(x: Array, axes: Axes) -> Array:
+    """x.sum(axes, keepdims=True). One axis after another is quicker than all at once, and rounds less."""
     sums = x
     for axis in axes:
-        sums = np.add.reduce(sums, axis, np.float64, keepdims=True)
-    return sums.astype(dtype or x.dtype, copy=False)
+        is_short = x.shape[axis] <= 256 and x.itemsize >= 4
+        sums = np.add.reduce(sums, axis, None if is_short else np.float64, keepdims=True)
+    return sums.astype(x.dtype, copy=False)
 
 
 def average(x: Array, axes: Axes) -> Array:
     """x.mean(axes, keepdims=True) in float64, since float32 would lose a small spread on a large mean."""
-    sums = total(x, axes, np.float64)
+    sums = total(x.astype(np.float64, copy=False), axes)
     return sums / (x.size // sums.size)
 
 
