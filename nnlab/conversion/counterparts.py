@@ -88,7 +88,7 @@ def _layer(call: Call, padding: int) -> Layer:
         case "LSTM":
             return ours.LSTM(size, op.units)
         case "ZeroPadding2D":
-            refuse(op, 'this layer, except directly before a ours.Conv2D with padding="valid"')
+            refuse(op, 'this layer, except directly before a Conv2D with padding="valid"')
     refuse(op)
 
 
