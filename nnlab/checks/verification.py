@@ -136,6 +136,7 @@ class _Pass:
         given_x = x.copy()
         self.y = _forward(layer, given_x, training, mask, seed)
         self.added_loss = layer.added_loss
+        self.outputs = self._with_added_loss(self.y, layer)
         # Under a gradient of all ones, softmax and every normalization would pass back plain zeros.
         # The seed is one that nobody draws x from: dy equal to x would hide a backward that confuses them.
         self.dy = np.random.default_rng(918_273_645 + seed).standard_normal(self.y.shape) * 16**seed
@@ -225,10 +226,8 @@ class _Pass:
 
     def _accepts(self, x: np.ndarray) -> bool:
         try:
-            return bool(
-                np.isfinite(self._rerun(self.values | {"x": x})).sum()
-                >= np.isfinite(self._rerun(self.values)).sum()
-            )
+            outputs = self._rerun(self.values | {"x": x})
+            return bool(np.isfinite(outputs).sum() >= np.isfinite(self.outputs).sum())
         except Exception:  # the layer was never promised this input, and may refuse it in any way
             return False
 
@@ -238,7 +237,11 @@ class _Pass:
             if key != "x" and value is not self.values[key]:
                 layer.params[key.removeprefix("params ")][...] = value
         y = _forward(layer, values["x"].copy(), self.training, self.mask, self.seed)
-        return np.append(y, layer.added_loss) if self.added_loss else y  # one more output, whose dy is 1
+        return self._with_added_loss(y, layer)
+
+    def _with_added_loss(self, y: np.ndarray, layer: Layer) -> np.ndarray:
+        """The added term counts as one more output, whose upstream gradient is 1."""
+        return np.append(y, layer.added_loss) if self.added_loss else y
 
     def _takes_indices(self) -> bool:
         """Whether x picks rows of a table: whole numbers with no gradient, whose fractions change nothing."""
@@ -246,7 +249,7 @@ class _Pass:
             return False
         between = self.x + 0.25
         return not self._accepts(between) or np.array_equal(
-            self._rerun(self.values | {"x": between}), self._rerun(self.values)
+            self._rerun(self.values | {"x": between}), self.outputs
         )
 
     def _nudged(self, max_cells: int) -> dict[str, list[Row]]:
